@@ -1,0 +1,1 @@
+//! The POWER code generator of the brisel back end.

@@ -1,0 +1,1 @@
+//! Readers for LLVM IR text and bitcode, and a text writer, without libLLVM.

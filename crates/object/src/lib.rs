@@ -1,0 +1,1 @@
+//! Finished POWER code and data out, as ELF or assembly text.

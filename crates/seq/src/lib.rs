@@ -1,0 +1,1 @@
+//! Shortest POWER sequences for constants, bit permutations and compares.

@@ -1,0 +1,1 @@
+//! A fast optimizing back end for 64-bit little-endian POWER.
