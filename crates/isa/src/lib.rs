@@ -25,6 +25,7 @@ mod info;
 mod inst;
 mod mnemonic;
 mod reg;
+pub mod semantics;
 mod table;
 
 pub use cost::{Cpu, SchedClass, Unit};
