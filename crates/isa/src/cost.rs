@@ -36,20 +36,51 @@ macro_rules! classes {
     };
 }
 
-// The unit, and the latency on POWER8, POWER9 and POWER10.
+// The unit, and the latency on POWER8, POWER9 and POWER10. These follow LLVM 22's scheduling models and are not measurements.
 classes! {
-    Alu Fixed [1, 2, 2];
-    Mul Multiply [4, 5, 5];
-    Div Divide [23, 24, 27];
+    Alu Fixed [2, 2, 3];
+    RotateRecord Fixed [2, 4, 4];
+    Compare Fixed [5, 2, 3];
+    Count Fixed [3, 3, 4];
+    BitGather Multiply [7, 7, 7];
+    Mul Multiply [5, 5, 5];
+    DivWord Divide [15, 16, 20];
+    Div Divide [23, 24, 25];
+    DivExtended Divide [41, 40, 41];
     Load Load [3, 4, 6];
+    LoadSigned Load [3, 6, 6];
+    LoadDouble Load [5, 4, 6];
+    LoadVector Load [5, 5, 6];
+    LoadSingle Load [5, 7, 6];
+    LoadShuffled Load [5, 8, 6];
     Store Store [1, 1, 3];
-    Branch Branch [1, 2, 2];
-    Cr Condition [3, 2, 4];
-    Fp Float [5, 7, 7];
-    FpDiv Divide [33, 33, 27];
-    Vec Vector [2, 3, 3];
+    StoreUpdate Store [1, 2, 3];
+    Branch Branch [2, 2, 2];
+    Cr Condition [3, 2, 3];
+    CrWhole Condition [1, 6, 4];
+    FpMove Float [6, 2, 3];
+    Fp Float [6, 7, 7];
+    FpCompare Float [9, 3, 4];
+    FpDivSingle Divide [26, 22, 22];
+    FpDiv Divide [32, 33, 27];
+    FpSqrtSingle Divide [31, 22, 26];
+    FpSqrt Divide [43, 36, 36];
+    Quad Float [12, 12, 13];
+    QuadMul Float [24, 24, 25];
+    QuadDiv Divide [58, 58, 59];
+    QuadSqrt Divide [76, 76, 77];
+    Vec Vector [2, 2, 3];
+    VecCompare Vector [2, 3, 3];
+    VecComplex Vector [2, 3, 4];
+    VecWide Vector [4, 3, 5];
+    VecMul Vector [7, 7, 7];
+    VecDiv Divide [54, 54, 54];
+    VecDivExtended Divide [79, 79, 79];
+    Crypto Vector [6, 6, 7];
     Perm Permute [2, 3, 4];
-    System System [5, 5, 5];
+    Transfer Vector [5, 2, 3];
+    ToSpecial System [5, 12, 6];
+    System System [5, 12, 13];
 }
 
 impl Op {

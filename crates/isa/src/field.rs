@@ -48,11 +48,14 @@ pub(crate) struct Field {
     pub optional: bool,
     /// A CR field encoded as a mask with one bit set.
     pub one_hot: bool,
+    /// A branch's distance from the instruction.
+    pub relative: bool,
 }
 
 impl Field {
     const fn new(kind: Kind, len: u8, to: u8) -> Field {
-        let pieces = [Piece { from: 0, len, to }; 3];
+        const UNUSED: Piece = Piece { from: 0, len: 0, to: 0 };
+        let pieces = [Piece { from: 0, len, to }, UNUSED, UNUSED];
         Field {
             kind,
             pieces,
@@ -63,6 +66,7 @@ impl Field {
             is_base: false,
             optional: false,
             one_hot: false,
+            relative: false,
         }
     }
     /// Adds the next `len` higher bits of the value at bit `to`.
@@ -96,6 +100,18 @@ impl Field {
             Kind::Reg(operand) => Some(operand),
             _ => None,
         }
+    }
+    /// The bits of the instruction that this field fills.
+    pub const fn mask(&self) -> u64 {
+        self.pieces[0].mask() | self.pieces[1].mask() | self.pieces[2].mask()
+    }
+    pub const fn with_one_sign(self) -> Field {
+        Field { either_sign: false, ..self }
+    }
+    /// The usual spelling of a value's low bits.
+    pub const fn canonical(&self, value: i64) -> i64 {
+        let unused = 64 - self.width;
+        if matches!(self.kind, Kind::Signed) { value << unused >> unused } else { value & ((1 << self.width) - 1) }
     }
     /// The least and the greatest value accepted.
     pub const fn range(&self) -> (i64, i64) {
@@ -195,8 +211,10 @@ pub(crate) mod names {
         DX = signed(1, 0).then(5, 16).then(10, 6).either_sign();
         DW = Field::new(Kind::Negative, 8, 18).aligned(3).then(1, 0);
         PCREL = unsigned(1, 52).optional();
-        LI = signed(26, 0).aligned(2);
-        BD = DS;
+        LI_ABSOLUTE = signed(26, 0).aligned(2);
+        LI = Field { relative: true, ..LI_ABSOLUTE };
+        BD_ABSOLUTE = DS;
+        BD = Field { relative: true, ..BD_ABSOLUTE };
         BO = unsigned(5, 21);
         TO = BO;
         TH = BO.optional();

@@ -183,6 +183,16 @@ impl OpInfo {
         OpInfo { mnemonic, regs, effects, feature, class, access_size, disp_align, imm_count, widest, bits, fields }
     }
 
+    /// Where the widest immediate is among all the operands.
+    pub(crate) fn widest_operand(&self) -> Option<usize> {
+        (0..self.fields.len()).filter(|&i| self.fields[i].reg().is_none()).nth(self.widest.into())
+    }
+
+    /// How many operands cannot be left out.
+    pub(crate) fn required_operands(&self) -> usize {
+        self.fields.iter().take_while(|field| !field.optional).count()
+    }
+
     /// The bit of [`Inst::imm`](crate::Inst::imm) at which the `n`-th immediate starts.
     pub(crate) const fn imm_shift(&self, n: u8) -> u8 {
         8 * if n == self.widest { self.imm_count.saturating_sub(1) } else { n - (n > self.widest) as u8 }
@@ -201,6 +211,10 @@ impl Op {
     #[inline]
     pub const fn effects(self) -> Effects {
         self.info().effects
+    }
+    /// Whether the widest immediate is a branch's distance from the instruction.
+    pub fn is_relative_branch(self) -> bool {
+        self.info().fields.last().is_some_and(|field| field.relative)
     }
     /// The length in bytes: 4, or 8 with a prefix.
     #[inline]

@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use crate::branch::{self, bo};
 use crate::field::Field;
 use crate::{Effects, Op, Reg, RegClass, RegOperand, Role};
 
@@ -16,6 +17,11 @@ pub struct Inst {
     pub regs: [Reg; 4],
     pub imm: i64,
 }
+
+pub(crate) const MAX_OPERANDS: usize = 5;
+
+/// The numbers that assembly writes for a row's operands, then zeros.
+pub(crate) type Operands = [i64; MAX_OPERANDS];
 
 /// Packs a one-byte immediate and the widest one.
 pub const fn pack2(a: i64, b: i64) -> i64 {
@@ -38,8 +44,8 @@ pub enum OperandError {
     Class { reg: Reg, class: RegClass },
     /// Operands that the Power ISA does not allow together, with the rule that they break.
     InvalidForm(&'static str),
-    /// The mnemonic does not take this many operands.
-    Count(usize),
+    /// No form of the mnemonic takes so many operands, or (for an extended mnemonic) these values.
+    NoSuchForm,
 }
 
 impl fmt::Display for OperandError {
@@ -49,7 +55,7 @@ impl fmt::Display for OperandError {
             OperandError::Misaligned { value, align } => write!(f, "operand {value} is not a multiple of {align}"),
             OperandError::Class { reg, class } => write!(f, "{reg:?} is not in the register class {class:?}"),
             OperandError::InvalidForm(rule) => f.write_str(rule),
-            OperandError::Count(count) => write!(f, "the instruction does not take {count} operand(s)"),
+            OperandError::NoSuchForm => f.write_str("wrong number of operands, or an operand out of range"),
         }
     }
 }
@@ -102,8 +108,46 @@ impl Inst {
         Inst { imm: self.imm & ((1 << shift) - 1) | value << shift, ..self }
     }
 
-    /// Every operand in assembly order, with the number that assembly writes for it.
-    pub(crate) fn operands(&self) -> impl Iterator<Item = (&'static Field, i64)> {
+    /// The instruction that assembly writes with these numbers.
+    pub(crate) fn from_operands(op: Op, operands: &Operands) -> Result<Inst, OperandError> {
+        let info = op.info();
+        let mut inst = Inst::new(op, &[], 0);
+        let (mut regs, mut imms) = (0, 0);
+        for (field, &(mut value)) in info.fields.iter().zip(operands) {
+            if field.one_hot {
+                let mask = u8::try_from(value).ok().filter(|mask| mask.is_power_of_two());
+                value = mask
+                    .ok_or(OperandError::InvalidForm("the mask must select exactly one CR field"))?
+                    .leading_zeros()
+                    .into();
+            }
+            field.check(value)?;
+            if let Some(operand) = field.reg() {
+                inst.regs[regs] = Reg(operand.class.first().0 + value as u8);
+                regs += 1;
+            } else {
+                inst.imm |= value << info.imm_shift(imms);
+                imms += 1;
+            }
+        }
+        inst.check_form().map(|()| inst)
+    }
+
+    /// The numbers that assembly writes for this instruction.
+    pub(crate) fn written_operands(&self) -> Operands {
+        let mut written = [0; MAX_OPERANDS];
+        for (slot, (field, value)) in written.iter_mut().zip(self.operands()) {
+            *slot = match field {
+                Field { one_hot: true, .. } => 0x80 >> (value & 7),
+                Field { either_sign: true, .. } if field.check(value).is_ok() => field.canonical(value),
+                _ => value,
+            };
+        }
+        written
+    }
+
+    /// Every operand in assembly order: a register's number in its class, or an immediate.
+    fn operands(&self) -> impl Iterator<Item = (&'static Field, i64)> {
         let (mut regs, mut imms) = (0, 0);
         self.op.info().fields.iter().map(move |field| match field.reg() {
             Some(operand) => {
@@ -127,13 +171,17 @@ impl Inst {
                 _ => error,
             })?;
         }
+        self.check_form()
+    }
+
+    fn check_form(&self) -> Result<(), OperandError> {
         self.broken_rule().map_or(Ok(()), |rule| Err(OperandError::InvalidForm(rule)))
     }
 
     fn broken_rule(&self) -> Option<&'static str> {
         const UPDATED: RegOperand = RegOperand { role: Role::UseDef, class: RegClass::GprOrZero };
         let info = self.op.info();
-        let [target, base, ..] = self.regs;
+        let [target, base, index, _] = self.regs;
         let updates = info.regs.get(1) == Some(&UPDATED);
         let pc_relative = info.effects.contains(Effects::PREFIXED)
             && info.imm_count == 2
@@ -145,6 +193,14 @@ impl Inst {
             Some("a load with update cannot load its base register")
         } else if pc_relative && base != Reg::R0 {
             Some("a PC-relative instruction cannot have a base register")
+        } else if matches!(self.op, Op::Lq | Op::Plq | Op::Lqarx) && target == base
+            || self.op == Op::Lqarx && target == index
+        {
+            Some("a quadword load cannot load a register of its address")
+        } else if branch::is_conditional(self.op) && !bo::is_valid(self.imm_at(0)) {
+            Some("the BO operand is a reserved value")
+        } else if matches!(self.op, Op::Bcctr | Op::Bcctrl) && bo::counts(self.imm) {
+            Some("a branch to CTR cannot count it down")
         } else {
             None
         }

@@ -18,18 +18,25 @@ macro_rules! per_op {
     }};
 }
 
+mod alias;
+mod branch;
 mod cost;
+mod decode;
 mod encode;
 mod field;
 mod info;
 mod inst;
 mod mnemonic;
+mod parse;
+mod print;
 mod reg;
 pub mod semantics;
 mod table;
 
+pub use branch::bo;
 pub use cost::{Cpu, SchedClass, Unit};
 pub use info::{Effects, Feature, OpInfo, RegClass, RegOperand, Role};
 pub use inst::{Inst, OperandError, pack2, pack3};
+pub use parse::{Mnemonic, register_number};
 pub use reg::{CrBit, Reg, RegSet};
 pub use table::Op;

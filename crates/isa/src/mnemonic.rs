@@ -46,17 +46,21 @@ const fn find(key: Key) -> Option<Op> {
 #[derive(Clone, Copy)]
 struct Siblings {
     record: Option<Op>,
+    without_record: Option<Op>,
     indexed: Option<Op>,
     update: Option<Op>,
     prefixed: Option<Op>,
 }
 
 impl Siblings {
-    const NONE: Siblings = Siblings { record: None, indexed: None, update: None, prefixed: None };
+    const NONE: Siblings = Siblings { record: None, without_record: None, indexed: None, update: None, prefixed: None };
 
     const fn of(op: Op) -> Siblings {
         let key = KEYS[op as usize];
         let mut siblings = Siblings { record: find(append(key, b".")), ..Siblings::NONE };
+        if key as u8 == b'.' {
+            siblings.without_record = find(key >> 8);
+        }
         if op.info().access_size != 0 || matches!(op, Op::Addi) {
             siblings.prefixed = find(append(b'p' as Key, op.mnemonic().as_bytes()));
             siblings.indexed = find(append(key, b"x"));
@@ -77,6 +81,11 @@ impl Op {
     #[inline]
     pub const fn record(self) -> Option<Op> {
         SIBLINGS[self as usize].record
+    }
+    /// `add` for `add.`, and the instruction itself if it is not another's record form.
+    #[inline]
+    pub fn without_record(self) -> Op {
+        SIBLINGS[self as usize].without_record.unwrap_or(self)
     }
     /// The form with an index register in place of the displacement: `ldx` for `ld`, `ldux` for `ldu`.
     #[inline]
