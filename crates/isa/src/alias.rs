@@ -16,6 +16,13 @@ pub(crate) struct Alias {
     pub shown: &'static [usize],
 }
 
+impl Alias {
+    /// The base instruction when the mnemonic has a dot. Hints such as `yield` have no such form.
+    pub fn record(&self) -> Option<Op> {
+        self.op.record().filter(|_| (self.expand)(&[]).is_none())
+    }
+}
+
 /// `operands`, then zeros.
 pub(crate) fn padded(operands: &[i64]) -> Operands {
     let mut all = [0; MAX_OPERANDS];

@@ -209,6 +209,7 @@ pub(crate) mod names {
         DQ = D.aligned(4);
         D34 = D.then(18, 32);
         DX = signed(1, 0).then(5, 16).then(10, 6).either_sign();
+        DX_UNSIGNED = Field { kind: Kind::Unsigned, ..DX };
         DW = Field::new(Kind::Negative, 8, 18).aligned(3).then(1, 0);
         PCREL = unsigned(1, 52).optional();
         LI_ABSOLUTE = signed(26, 0).aligned(2);

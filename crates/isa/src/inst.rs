@@ -201,6 +201,8 @@ impl Inst {
             Some("the BO operand is a reserved value")
         } else if matches!(self.op, Op::Bcctr | Op::Bcctrl) && bo::counts(self.imm) {
             Some("a branch to CTR cannot count it down")
+        } else if matches!((self.op, self.imm), (Op::Dcbf, 2 | 5 | 7) | (Op::Wait, 3)) {
+            Some("the last operand is a reserved value")
         } else {
             None
         }

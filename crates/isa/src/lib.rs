@@ -2,7 +2,7 @@
 //!
 //! Each row of the table names an [`Op`], its fixed bits and its operand fields. Everything else (the encoder's masks, the
 //! decoder's index, the mnemonic index, the sibling forms) is computed from the rows at compile time.
-#![no_std]
+#![cfg_attr(not(test), no_std)]
 
 /// An array with `$value` for each [`Op`], computed at compile time.
 macro_rules! per_op {
@@ -32,6 +32,8 @@ mod print;
 mod reg;
 pub mod semantics;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use branch::bo;
 pub use cost::{Cpu, SchedClass, Unit};

@@ -47,7 +47,7 @@ fn named(name: &str) -> Option<Form> {
     let row = Op::from_mnemonic(name.as_bytes());
     let plain = name.strip_suffix('.');
     let alias =
-        aliases().find(|alias| alias.mnemonic == name || Some(alias.mnemonic) == plain && alias.op.record().is_some());
+        aliases().find(|alias| alias.mnemonic == name || Some(alias.mnemonic) == plain && alias.record().is_some());
     let record = alias.is_some_and(|alias| alias.mnemonic != name);
     (row.is_some() || alias.is_some()).then_some(Form::Named { row, alias: alias.map(|alias| alias.mnemonic), record })
 }
@@ -121,9 +121,9 @@ impl Mnemonic {
     fn expand(self, written: &[i64]) -> Option<(Op, Operands)> {
         match self.0 {
             Form::Named { row, alias, record } => row.and_then(|op| Some((op, complete(op, written)?))).or_else(|| {
-                aliases().filter(|known| Some(known.mnemonic) == alias).find_map(|alias| {
-                    Some((if record { alias.op.record()? } else { alias.op }, (alias.expand)(written)?))
-                })
+                aliases()
+                    .filter(|known| Some(known.mnemonic) == alias)
+                    .find_map(|alias| Some((if record { alias.record()? } else { alias.op }, (alias.expand)(written)?)))
             }),
             Form::Implied { op, at, value } => Some((op, insert(op, written, at, &[value])?)),
             Form::Branch { op, bo, bi } => {

@@ -44,13 +44,11 @@ impl Line<'_, '_> {
     }
 
     fn operand(&mut self, field: &Field, value: i64, text: Option<&dyn Display>) -> fmt::Result {
-        if field.is_base {
-            self.push("(");
-            self.number(value);
-            self.push(")");
-            return Ok(());
+        // LLVM would take the sign in `ba -4` for a branch hint.
+        let parenthesized = field.is_base || !self.has_operand && value < 0 && !field.relative;
+        if !field.is_base {
+            self.start_operand();
         }
-        self.start_operand();
         if let Some(text) = text {
             self.flush()?;
             return write!(self.out, "{text}");
@@ -58,7 +56,9 @@ impl Line<'_, '_> {
         if field.relative {
             self.push(if value < 0 { "." } else { ".+" });
         }
+        self.push(if parenthesized { "(" } else { "" });
         self.number(value);
+        self.push(if parenthesized { ")" } else { "" });
         Ok(())
     }
 

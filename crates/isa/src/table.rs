@@ -1186,7 +1186,7 @@ instructions! {
         Stxvrwx "stxvrwx" 0x7c00019a [XS, RA0, RB] Store STORE 4;
         Lxvkq "lxvkq" 0xf01f02d0 [XT, u(5, 11)] VecComplex;
         Mtvsrbm "mtvsrbm" 0x10100642 [VRT, RB] Perm;
-        Mtvsrbmi "mtvsrbmi" 0x10000014 [VRT, DX] Perm;
+        Mtvsrbmi "mtvsrbmi" 0x10000014 [VRT, DX_UNSIGNED] Perm;
         Mtvsrdm "mtvsrdm" 0x10130642 [VRT, RB] Perm;
         Mtvsrhm "mtvsrhm" 0x10110642 [VRT, RB] Perm;
         Mtvsrqm "mtvsrqm" 0x10140642 [VRT, RB] Perm;
@@ -1307,10 +1307,10 @@ instructions! {
         Xxblendvh "xxblendvh" 0x05000000_84000010 [XT, XA, XB, XC] Perm;
         Xxblendvw "xxblendvw" 0x05000000_84000020 [XT, XA, XB, XC] Perm;
         Xxeval "xxeval" 0x05000000_88000010 [XT, XA, XB, XC, u(8, 32)] VecComplex;
-        Xxgenpcvbm "xxgenpcvbm" 0xf0000728 [XT, VRB, u(5, 16)] Perm;
-        Xxgenpcvdm "xxgenpcvdm" 0xf000076a [XT, VRB, u(5, 16)] Perm;
-        Xxgenpcvhm "xxgenpcvhm" 0xf000072a [XT, VRB, u(5, 16)] Perm;
-        Xxgenpcvwm "xxgenpcvwm" 0xf0000768 [XT, VRB, u(5, 16)] Perm;
+        Xxgenpcvbm "xxgenpcvbm" 0xf0000728 [XT, VRB, u(2, 16)] Perm;
+        Xxgenpcvdm "xxgenpcvdm" 0xf000076a [XT, VRB, u(2, 16)] Perm;
+        Xxgenpcvhm "xxgenpcvhm" 0xf000072a [XT, VRB, u(2, 16)] Perm;
+        Xxgenpcvwm "xxgenpcvwm" 0xf0000768 [XT, VRB, u(2, 16)] Perm;
         Xxpermx "xxpermx" 0x05000000_88000000 [XT, XA, XB, XC, u(3, 32)] Perm;
         Xxsplti32dx "xxsplti32dx" 0x05000000_80000000 [XT_8RR_RW, u(1, 17), IMM32] Perm;
         Xxspltidp "xxspltidp" 0x05000000_80040000 [XT_8RR, IMM32] Perm;
