@@ -4,6 +4,8 @@
 extern crate alloc;
 
 mod assign;
+pub mod constant;
+mod mask;
 mod sequence;
 
 pub use assign::{AssignError, Insts};

@@ -224,10 +224,9 @@ pub struct Trace<W> {
 impl fmt::Display for Sequence {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.assign_as_function() {
-            Ok(insts) => insts
-                .iter()
-                .enumerate()
-                .try_for_each(|(i, inst)| write!(f, "{}{inst:?}", if i == 0 { "" } else { "; " })),
+            Ok(insts) => {
+                insts.iter().enumerate().try_for_each(|(i, inst)| write!(f, "{}{inst}", if i == 0 { "" } else { "; " }))
+            }
             Err(_) => write!(f, "{:?}", self.steps),
         }
     }
