@@ -1,0 +1,84 @@
+//! The one error type of every stage, from reading to writing.
+
+use crate::Value;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum ErrorKind {
+    /// The input is not well-formed.
+    Malformed,
+    /// The input is valid, but asks for something that brisel does not do.
+    Unsupported,
+    /// A bug in brisel.
+    Internal,
+}
+
+/// Where in the input an error lies.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Location {
+    Unknown,
+    /// A byte offset into the input.
+    Offset(usize),
+    /// An instruction of the function at hand, which its reader can turn into an offset.
+    Instruction(Value),
+}
+
+/// Boxed, so that a `Result` stays small on the paths that succeed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    location: Location,
+    function: Option<Box<[u8]>>,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error(Box::new(Details { kind, message: message.into(), location: Location::Unknown, function: None }))
+    }
+
+    #[cold]
+    pub fn malformed(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Malformed, message)
+    }
+
+    /// Refuses `what` by name.
+    #[cold]
+    pub fn unsupported(what: impl std::fmt::Display) -> Error {
+        Error::new(ErrorKind::Unsupported, format!("{what} is not supported"))
+    }
+
+    /// Sets the location, replacing any earlier one.
+    pub fn at(mut self, location: Location) -> Error {
+        self.0.location = location;
+        self
+    }
+
+    /// Names the instruction, unless the error has a location already.
+    pub fn or_at(self, instruction: Value) -> Error {
+        if self.0.location == Location::Unknown { self.at(Location::Instruction(instruction)) } else { self }
+    }
+
+    pub fn in_function(mut self, name: &[u8]) -> Error {
+        self.0.function = Some(name.into());
+        self
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub fn location(&self) -> Location {
+        self.0.location
+    }
+
+    pub fn function(&self) -> Option<&[u8]> {
+        self.0.function.as_deref()
+    }
+}
