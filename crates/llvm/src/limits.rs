@@ -1,0 +1,6 @@
+//! Limits that both readers put on their input, so that later stages may recurse and need not fear overflow.
+
+/// How deep types, constants and inline metadata may nest.
+pub(crate) const MAX_NESTING: u32 = 256;
+pub(crate) const MAX_ALIGN_LOG2: u32 = 32;
+pub(crate) const MAX_ADDRESS_SPACE: u32 = (1 << 24) - 1;
