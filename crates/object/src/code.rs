@@ -1,0 +1,175 @@
+//! One compiled function, as the code generator hands it over.
+//!
+//! Everything here is relative to the function: offsets count bytes from its first instruction, and literals and jump
+//! tables are numbered from zero. So threads compile functions without sharing anything, and the output depends only
+//! on the order in which the results are added to an [`Object`](crate::Object).
+
+use brisel_ir::{Block, GlobalId};
+
+/// Something whose address an instruction needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Global(GlobalId),
+    /// A library routine or variable. It is the module's own global of that name, if there is one.
+    Extern(&'static str),
+    /// A block of any function, which that function lists in [`FunctionCode::block_labels`].
+    Block(GlobalId, Block),
+    /// An index into [`FunctionCode::literals`].
+    Literal(u32),
+    /// An index into [`FunctionCode::jump_tables`].
+    JumpTable(u32),
+    /// `.TOC.`
+    TocBase,
+}
+
+/// How an instruction uses an address. The field that the linker fills in is encoded as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fixup {
+    /// `b` or `bl`.
+    Call,
+    /// `@toc@ha`: the address relative to the TOC pointer.
+    TocHa,
+    TocLo,
+    TocLoDs,
+    Toc16,
+    Toc16Ds,
+    /// The same, of a `.toc` entry that holds the symbol plus the addend.
+    EntryHa,
+    EntryLoDs,
+    EntryDs,
+    GotTlsGdHa,
+    GotTlsGdLo,
+    /// `bl __tls_get_addr(symbol@tlsgd)`: the marker and the call in one.
+    TlsGdCall,
+    GotTlsLdHa,
+    GotTlsLdLo,
+    TlsLdCall,
+    DtprelHa,
+    DtprelLo,
+    GotTprelHa,
+    GotTprelLoDs,
+    /// `add rt, ra, symbol@tls`, encoded with r13 as its last operand.
+    Tls,
+    TprelHa,
+    TprelLo,
+    /// The symbol, which is [`Symbol::TocBase`], minus the function's start.
+    GlobalEntryHa,
+    GlobalEntryLo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reference {
+    pub symbol: Symbol,
+    pub addend: i64,
+    pub kind: Fixup,
+}
+
+/// A read-only constant: the first `size` bytes, aligned to `size`, which is 4, 8 or 16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Literal {
+    pub bytes: [u8; 16],
+    pub size: u8,
+}
+
+/// What a caller that shares the function's TOC may assume.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LocalEntry {
+    /// There is one entry point, and r2 is preserved.
+    #[default]
+    Same,
+    /// There is one entry point, and r2 may be overwritten.
+    ClobbersToc,
+    /// The local entry is this many bytes in: 4, 8, 16, 32 or 64.
+    At(u8),
+}
+
+/// A register as DWARF numbers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DwarfRegister(pub u8);
+
+impl DwarfRegister {
+    pub const LR: DwarfRegister = DwarfRegister(65);
+
+    pub const fn gpr(number: u8) -> DwarfRegister {
+        DwarfRegister(number)
+    }
+
+    pub const fn fpr(number: u8) -> DwarfRegister {
+        DwarfRegister(32 + number)
+    }
+
+    pub const fn cr_field(number: u8) -> DwarfRegister {
+        DwarfRegister(68 + number)
+    }
+
+    pub const fn vr(number: u8) -> DwarfRegister {
+        DwarfRegister(77 + number)
+    }
+}
+
+/// A change in how to find the caller's frame. At the function's start the canonical frame address (CFA) is r1 + 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnwindStep {
+    /// The CFA is now counted from this register, with the same offset.
+    CfaRegister(DwarfRegister),
+    /// The CFA is now this far above the same register.
+    CfaOffset(u64),
+    /// The caller's value is in memory, this far from the CFA; a multiple of 4.
+    SavedAt(DwarfRegister, i32),
+    /// The caller's value of the first register is in the second.
+    InRegister(DwarfRegister, DwarfRegister),
+    /// The register holds the caller's value again.
+    Restored(DwarfRegister),
+}
+
+/// Code from which an exception goes to a landing pad. From any other code it goes to the caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    pub start: u32,
+    pub end: u32,
+    /// An index into [`FunctionCode::landing_pads`].
+    pub pad: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LandingPad {
+    /// Never zero.
+    pub offset: u32,
+    /// In the order in which they are tried.
+    pub clauses: Vec<Clause>,
+    pub cleanup: bool,
+}
+
+/// Types are named by their selector, as `llvm.eh.typeid.for` gives it: 1 for the first of [`FunctionCode::types`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Clause {
+    Catch(u32),
+    /// Lets only these types pass. The landing pad gets a negative selector for any other.
+    Filter(Vec<u32>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionCode {
+    pub id: GlobalId,
+    /// Encoded instructions, with local branches resolved and padding as `nop`s.
+    pub bytes: Vec<u8>,
+    /// In bytes. The function's own `align` is honoured as well.
+    pub align: u32,
+    pub local_entry: LocalEntry,
+    /// By the offset of the instruction, ascending; at most one for each.
+    pub fixups: Vec<(u32, Reference)>,
+    pub literals: Vec<Literal>,
+    /// The targets' offsets. A table in memory holds each target minus the table's address, in 32 signed bits.
+    pub jump_tables: Vec<Vec<u32>>,
+    /// Where the blocks whose addresses are taken start, by their numbers in the function as it was read.
+    pub block_labels: Vec<(Block, u32)>,
+    /// By the offset from which each step holds, ascending.
+    pub unwind: Vec<(u32, UnwindStep)>,
+    /// Ascending and disjoint.
+    pub call_sites: Vec<CallSite>,
+    pub landing_pads: Vec<LandingPad>,
+    /// The type information that clauses name; `None` catches everything.
+    pub types: Vec<Option<GlobalId>>,
+    /// Whether it passes, returns or computes with `long double` (`ppc_fp128` or `fp128`).
+    pub uses_long_double: bool,
+}
