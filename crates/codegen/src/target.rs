@@ -1,0 +1,133 @@
+//! What the caller asks of the code generator, and what that and a function's attributes make of the machine.
+
+use brisel_ir::{AttrFlags, CodeModel, Error, GlobalId, Module, Result};
+use brisel_isa::Cpu;
+use brisel_seq::{Effort, Target};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Default)]
+pub enum OptLevel {
+    O0,
+    O1,
+    #[default]
+    O2,
+    O3,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum FramePointer {
+    #[default]
+    None,
+    NonLeaf,
+    All,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub level: OptLevel,
+    /// For functions without a `target-cpu`.
+    pub cpu: Cpu,
+    /// As `-mattr` spells them; they follow, and so override, each function's `target-features`.
+    pub features: String,
+    pub pic: bool,
+    /// Small, medium or large.
+    pub code_model: CodeModel,
+    /// For functions without a `frame-pointer`.
+    pub frame_pointer: FramePointer,
+    /// Whether to prove each register allocation right.
+    pub check_allocation: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            level: OptLevel::O2,
+            cpu: Cpu::Pwr8,
+            features: String::new(),
+            pic: false,
+            code_model: CodeModel::Medium,
+            frame_pointer: FramePointer::None,
+            check_allocation: cfg!(debug_assertions),
+        }
+    }
+}
+
+/// The CPU that `-mcpu` or `target-cpu` names.
+pub fn cpu_named(name: &[u8]) -> Result<Cpu> {
+    match name {
+        b"ppc64le" | b"pwr8" | b"power8" => Ok(Cpu::Pwr8),
+        b"pwr9" | b"power9" => Ok(Cpu::Pwr9),
+        b"pwr10" | b"power10" | b"pwr11" | b"power11" => Ok(Cpu::Pwr10),
+        _ => Err(Error::new(
+            brisel_ir::ErrorKind::Unsupported,
+            format!("the CPU `{}` is not supported; use ppc64le, pwr8, pwr9, pwr10 or pwr11", name.escape_ascii()),
+        )),
+    }
+}
+
+/// The machine and the goals for one function.
+#[derive(Clone, Copy, Debug)]
+pub struct Subtarget {
+    pub cpu: Cpu,
+    pub altivec: bool,
+    pub vsx: bool,
+    pub prefixed: bool,
+    /// `O0` for an `optnone` function.
+    pub level: OptLevel,
+    pub optimize_size: bool,
+    pub minimize_size: bool,
+    pub pic: bool,
+    pub code_model: CodeModel,
+    pub frame_pointer: FramePointer,
+}
+
+impl Subtarget {
+    pub fn of(module: &Module, function: GlobalId, options: &Options) -> Result<Subtarget> {
+        let attributes = &module.attributes_of(function).function;
+        let cpu = attributes.string("target-cpu").map_or(Ok(options.cpu), cpu_named)?;
+        let mut target = Subtarget {
+            cpu,
+            altivec: true,
+            vsx: true,
+            prefixed: cpu >= Cpu::Pwr10,
+            level: if attributes.has(AttrFlags::OPTNONE) { OptLevel::O0 } else { options.level },
+            optimize_size: attributes.has(AttrFlags::OPTSIZE | AttrFlags::MINSIZE),
+            minimize_size: attributes.has(AttrFlags::MINSIZE),
+            pic: options.pic,
+            code_model: options.code_model,
+            frame_pointer: match attributes.string("frame-pointer") {
+                Some(b"all") => FramePointer::All,
+                Some(b"non-leaf" | b"non-leaf-no-reserve" | b"reserved") => FramePointer::NonLeaf,
+                Some(_) => FramePointer::None,
+                None => options.frame_pointer,
+            },
+        };
+        target.apply_features(attributes.string("target-features").unwrap_or_default(), options.features.as_bytes())?;
+        Ok(target)
+    }
+
+    fn apply_features(&mut self, of_function: &[u8], of_options: &[u8]) -> Result<()> {
+        for feature in [of_function, of_options].into_iter().flat_map(|list| list.split(|&byte| byte == b',')) {
+            match feature {
+                b"-altivec" => (self.altivec, self.vsx) = (false, false),
+                b"-vsx" => self.vsx = false,
+                b"-prefix-instrs" => self.prefixed = false,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn optimizes(&self) -> bool {
+        self.level > OptLevel::O0
+    }
+
+    /// The same machine, as the sequence planners see it.
+    pub fn for_sequences(&self) -> Target {
+        let effort = match self.level {
+            OptLevel::O0 => Effort::Quick,
+            OptLevel::O1 | OptLevel::O2 => Effort::Normal,
+            OptLevel::O3 => Effort::Deep,
+        };
+        Target { cpu: self.cpu, prefixed: self.prefixed, vector: self.vsx, effort }
+    }
+}
