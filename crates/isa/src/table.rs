@@ -830,8 +830,8 @@ instructions! {
         Stxsspx "stxsspx" 0x7c000518 [XS, RA0, RB] Store STORE 4;
         Stxvd2x "stxvd2x" 0x7c000798 [XS, RA0, RB] Store STORE 16;
         Stxvw4x "stxvw4x" 0x7c000718 [XS, RA0, RB] Store STORE 16;
-        Mfvsrd "mfvsrd" 0x7c000066 [RA, XT] Transfer;
-        Mfvsrwz "mfvsrwz" 0x7c0000e6 [RA, XT] Transfer;
+        Mfvsrd "mfvsrd" 0x7c000066 [RA_W, XS] Transfer;
+        Mfvsrwz "mfvsrwz" 0x7c0000e6 [RA_W, XS] Transfer;
         Mtvsrd "mtvsrd" 0x7c000166 [XT, RA] Transfer;
         Mtvsrwa "mtvsrwa" 0x7c0001a6 [XT, RA] Transfer;
         Mtvsrwz "mtvsrwz" 0x7c0001e6 [XT, RA] Transfer;
@@ -1029,7 +1029,7 @@ instructions! {
         BcdtruncDot "bcdtrunc." 0x10000501 [VRT, VRA, VRB, u(1, 9)] VecWide WRITES_CR6;
         BcdusDot "bcdus." 0x10000481 [VRT, VRA, VRB] VecWide WRITES_CR6;
         BcdutruncDot "bcdutrunc." 0x10000541 [VRT, VRA, VRB] VecWide WRITES_CR6;
-        Mfvsrld "mfvsrld" 0x7c000266 [RA, XT] Perm;
+        Mfvsrld "mfvsrld" 0x7c000266 [RA_W, XS] Perm;
         Mtvsrdd "mtvsrdd" 0x7c000366 [XT, RA0, RB] Transfer;
         Mtvsrws "mtvsrws" 0x7c000326 [XT, RA] Perm;
         Vbpermd "vbpermd" 0x100005cc [VRT, VRA, VRB] Perm;

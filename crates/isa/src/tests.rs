@@ -1,5 +1,7 @@
 //! Every row and extended mnemonic, with seeded random operands, against GNU as and LLVM's assembler.
 
+mod semantics;
+
 use std::fs;
 use std::process::Command;
 

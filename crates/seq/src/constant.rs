@@ -2,8 +2,7 @@
 //!
 //! An instruction carries 16 bits of a constant (34 with POWER10's prefix), so a wide one is put together from a small seed by
 //! rotating, masking, inserting the register into itself and flipping halfwords. The planner works backwards from the bits that
-//! matter. No plan writes the condition register or the carry, or reads a register where r0 would stand for zero, so one can be
-//! placed anywhere and in any registers.
+//! matter. No plan writes the condition register or the carry, so one can be placed anywhere.
 //!
 //! ```
 //! use brisel_seq::{Target, constant, isa::Cpu};
@@ -26,13 +25,14 @@ use crate::{Sequence, Target};
 
 /// A short sequence whose result has the bits of `value` wherever `care` has ones.
 ///
-/// It has at most five instructions (three with prefixed ones) and may need one register besides the result's.
+/// It has at most five instructions (three with prefixed ones) and may need one register besides the result's. That one
+/// may be r0, but the result's may not.
 pub fn plan(value: u64, care: u64, target: Target) -> Sequence {
     let goal = Goal::new(value, care);
     Search::new(target, true).best(goal).sequence(goal)
 }
 
-/// As [`plan`], but every step writes the result's register, which may take more instructions or more time.
+/// As [`plan`], but every step writes the result's register, which may be r0. That can take more instructions or more time.
 pub fn plan_in_place(value: u64, care: u64, target: Target) -> Sequence {
     let goal = Goal::new(value, care);
     Search::new(target, false).best(goal).sequence(goal)

@@ -6,6 +6,7 @@ extern crate alloc;
 mod assign;
 pub mod constant;
 mod mask;
+pub mod permutation;
 mod sequence;
 
 pub use assign::{AssignError, Insts};

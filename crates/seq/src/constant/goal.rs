@@ -128,6 +128,23 @@ impl Goal {
         })
     }
 
+    /// The first answer of `try_undo` over the sums that carry into, or borrow from, the bits above their immediate.
+    /// Their immediates are left to be settled.
+    pub fn find_sum_undo<T>(self, try_undo: impl FnMut(Undo) -> Option<T>) -> Option<T> {
+        let sums =
+            [(Op::Addi, 0), (Op::Addis, 16)].into_iter().filter(|&(_, shift)| self.care() | low(shift) == u64::MAX);
+        let undos = sums.filter_map(|(op, shift)| {
+            // The halfword must have been close enough to the boundary that the sum crosses.
+            let half = i64::from((self.ones >> shift) as i16);
+            let (edge, slack) = if half < 0 { (0, 0x8001 + half) } else { (-1, 0x7fff - half) };
+            let free = low(slack.checked_ilog2()?) << shift;
+            let value = self.ones.wrapping_sub(((half - edge) << shift) as u64);
+            Some(Undo { op, imm: 0, before: Goal::new(value, self.care() & !free) })
+        });
+        let negation = Undo { op: Op::Neg, imm: 0, before: Goal::new(self.ones.wrapping_neg(), u64::MAX) };
+        undos.chain([negation]).find_map(try_undo)
+    }
+
     /// The first answer of `try_undo` over the rotates that mask.
     pub fn find_rotate_undo<T>(self, mut try_undo: impl FnMut(Undo) -> Option<T>) -> Option<T> {
         let word = self.word_before_mask().into_iter().flat_map(|(mask, word)| {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::goal::{Goal, Undo};
 use super::seed::Seed;
-use crate::mask::{Rotate, covering_from};
+use crate::mask::{Rotate, covering_from, members};
 use crate::{Effort, Sequence, Source, Target};
 
 /// How a plan begins.
@@ -44,7 +44,7 @@ impl Plan {
             }
     }
 
-    /// Runs the plan forwards, which settles the immediates of `xori` and `xoris`.
+    /// Runs the plan forwards, which settles the immediates of xors and sums.
     pub fn sequence(&self, goal: Goal) -> Sequence {
         let mut sequence = Sequence::new();
         let mut value = match self.start {
@@ -64,6 +64,8 @@ impl Plan {
             let (op, imm) = match op {
                 Op::Xori => (if wrong & value == 0 { Op::Ori } else { op }, wrong as i64),
                 Op::Xoris => (if wrong & value == 0 { Op::Oris } else { op }, wrong as i64 >> 16),
+                Op::Addi => (op, after.ones.wrapping_sub(value) as i16 as i64),
+                Op::Addis => (op, (after.ones >> 16).wrapping_sub(value >> 16) as i16 as i64),
                 _ => (op, imm),
             };
             let last = sequence.result;
@@ -83,7 +85,7 @@ pub(super) struct Search {
     seeds: [Seed; 3],
     cpu: Cpu,
     effort: Effort,
-    /// Whether a second register is available.
+    /// Whether a second register is available, and the first is not r0.
     pairs: bool,
 }
 
@@ -108,8 +110,8 @@ impl Search {
         let mut bases = self.seeds(most - 2).flat_map(|seed| seed.patterns().map(|pattern| (seed, pattern)));
         bases.find_map(|(base, pattern)| {
             let broken = goal.conflicts(pattern);
-            // The field starts at the first bit that breaks the pattern, after a gap, or 16 below it for the sake of `lis`.
-            let firsts = crate::mask::members(broken & !(broken << 1) & !(broken << 2) & !(broken << 3));
+            // The field starts at a bit that breaks the pattern, or 16 below it for the sake of `lis`.
+            let firsts = members(broken & !(broken << 1));
             firsts.flat_map(|first| [first, first.wrapping_sub(16) & 63]).find_map(|amount| {
                 let mask = covering_from(broken, amount);
                 let field = self.seed(goal.within(mask).unrotated(amount), most - 1 - base.len())?;
@@ -153,16 +155,21 @@ impl Search {
     /// A plan of at most `most` instructions. [`Effort::Normal`] adds to the rules a self-insert that frees many bits, and
     /// [`Effort::Deep`] any rotate or self-insert.
     fn within(self, goal: Goal, most: u32, effort: Effort) -> Option<Plan> {
-        let rest = Search { pairs: false, ..self };
         self.by_rules(goal, most, &HALFWORDS, &|goal, most| {
-            let finish = |effort| move |undo: Undo| Some(rest.within(undo.before, most - 1, effort)?.then(undo));
+            let finish = |effort| move |undo: Undo| Some(self.within(undo.before, most - 1, effort)?.then(undo));
             match effort {
                 Effort::Quick => None,
                 Effort::Normal => (most > 2).then(|| goal.find_insert_undo(16, finish(Effort::Quick)))?,
                 Effort::Deep if most == 2 => goal.find_word_undo(self.cpu, finish(Effort::Quick)),
-                Effort::Deep => (goal.find_word_undo(self.cpu, finish(Effort::Normal)))
-                    .or_else(|| goal.find_insert_undo(1, finish(Effort::Normal)))
-                    .or_else(|| goal.find_rotate_undo(finish(Effort::Normal))),
+                Effort::Deep => {
+                    let finish = finish(Effort::Normal);
+                    self.pairs
+                        .then(|| goal.find_sum_undo(finish))
+                        .flatten()
+                        .or_else(|| goal.find_word_undo(self.cpu, finish))
+                        .or_else(|| goal.find_insert_undo(1, finish))
+                        .or_else(|| goal.find_rotate_undo(finish))
+                }
             }
         })
     }

@@ -83,25 +83,22 @@ impl Seed {
         {
             return Some(Undo::rotate(Rotate { op: Op::Rlwinm, amount, mask }, word.unrotated_word(amount)));
         }
-        // A mask splits the seed's run of equal bits in two at most. Only an insert can leave less than 16 of them in a row.
-        if windows(!goal.ones, 15) | windows(!goal.zeros, 15) != 0 {
-            let anchored = [(Op::Rldicl, up_to(goal.ones)), (Op::Rldicr, from_lowest(goal.ones))].into_iter();
-            let anchored = anchored.filter_map(|(op, mask)| {
-                members(self.rotations(goal.within(mask), 64)).next().map(|amount| Rotate { op, amount, mask })
-            });
-            // `rldic` clears the bits below the seed's lowest, which may as well be the first one after some zeros.
-            let starts = goal.ones & !goal.ones.rotate_left(1);
-            let starts = if self == Seed::Lis {
-                (starts & windows(!goal.ones, 16).rotate_left(16)).rotate_right(16)
-            } else {
-                starts
-            };
-            let sliding =
-                members(starts).map(|amount| Rotate { op: Op::Rldic, amount, mask: covering_from(goal.ones, amount) });
-            let mut rotates = anchored.chain(sliding).map(|rotate| goal.undo_rotate(rotate));
-            if let Some(undo) = rotates.find(|undo| self.meeting(undo.before).is_some()) {
-                return Some(undo);
-            }
+        let anchored = [(Op::Rldicl, up_to(goal.ones)), (Op::Rldicr, from_lowest(goal.ones))].into_iter();
+        let anchored = anchored.filter_map(|(op, mask)| {
+            members(self.rotations(goal.within(mask), 64)).next().map(|amount| Rotate { op, amount, mask })
+        });
+        // `rldic` clears the bits below the seed's lowest, which may as well be the first one after some zeros. That splits
+        // the seed's run of equal bits in two at most.
+        let starts = match self {
+            _ if windows(!goal.ones, 15) | windows(!goal.zeros, 15) == 0 => 0,
+            Seed::Lis => goal.ones.rotate_right(16) & windows(!goal.ones, 16),
+            _ => goal.ones & !goal.ones.rotate_left(1),
+        };
+        let sliding =
+            members(starts).map(|amount| Rotate { op: Op::Rldic, amount, mask: covering_from(goal.ones, amount) });
+        let mut rotates = anchored.chain(sliding).map(|rotate| goal.undo_rotate(rotate));
+        if let Some(undo) = rotates.find(|undo| self.meeting(undo.before).is_some()) {
+            return Some(undo);
         }
         self.patterns().into_iter().find_map(|pattern| self.insert_to(pattern, goal))
     }
