@@ -51,10 +51,12 @@ impl Context<'_> {
     fn improve(self, goal: &BitMap, mut best: (Sequence, u32)) -> Sequence {
         let after =
             |opening: &'_ Opening| Context { inputs: &opening.inputs, target: self.target }.greedy(&opening.rest);
-        let mut openings: Vec<_> =
-            self.openings(goal, best.1).into_iter().map(|opening| (after(&opening), opening)).collect();
-        openings.sort_by_key(|(rest, opening)| opening.sequence.len() as u32 + rest.1);
+        let mut openings = self.openings(goal, best.1);
+        openings.sort_by_key(|opening| opening.sequence.len() + opening.rest.parts.len());
         let tried = if self.target.effort == Effort::Deep { 6 } else { 1 };
+        let mut openings: Vec<_> =
+            openings.into_iter().take(4 * tried).map(|opening| (after(&opening), opening)).collect();
+        openings.sort_by_key(|(rest, opening)| opening.sequence.len() as u32 + rest.1);
         for (rest, Opening { mut sequence, sources, inputs, rest: map }) in openings.into_iter().take(tried) {
             let context = Context { inputs: &inputs, ..self };
             let (rest, _) = context.search(&map, rest, best.1.saturating_sub(sequence.len() as u32));

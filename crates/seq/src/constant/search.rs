@@ -155,11 +155,13 @@ impl Search {
     /// A plan of at most `most` instructions. [`Effort::Normal`] adds to the rules a self-insert that frees many bits, and
     /// [`Effort::Deep`] any rotate or self-insert.
     fn within(self, goal: Goal, most: u32, effort: Effort) -> Option<Plan> {
+        let whole = goal;
         self.by_rules(goal, most, &HALFWORDS, &|goal, most| {
             let finish = |effort| move |undo: Undo| Some(self.within(undo.before, most - 1, effort)?.then(undo));
             match effort {
                 Effort::Quick => None,
-                Effort::Normal => (most > 2).then(|| goal.find_insert_undo(16, finish(Effort::Quick)))?,
+                Effort::Normal => (most > 2 && (goal == whole || self.effort == Effort::Deep))
+                    .then(|| goal.find_insert_undo(16, finish(Effort::Quick)))?,
                 Effort::Deep if most == 2 => goal.find_word_undo(self.cpu, finish(Effort::Quick)),
                 Effort::Deep => {
                     let finish = finish(Effort::Normal);

@@ -65,7 +65,7 @@ impl Seed {
     }
 
     /// The amounts by which a `width`-bit value of this kind can be rotated to meet `goal`, which repeats every `width` bits.
-    #[inline]
+    #[inline(always)]
     fn rotations(self, goal: Goal, width: u32) -> u64 {
         let length = width.saturating_sub(self.sign_bit());
         if length <= 1 && self != Seed::Lis {
@@ -76,17 +76,30 @@ impl Seed {
     }
 
     /// One rotate or self-insert that turns a value of this kind into `goal`, which has a one bit.
-    #[inline]
     pub fn one_step_to(self, goal: Goal) -> Option<Undo> {
+        // One copy for each kind, in which the lengths of runs are constants. Only `rlwinm` can leave `li` or `lis` without 15
+        // equal bits in a row.
+        let plain = || windows(!goal.ones, 15) | windows(!goal.zeros, 15) != 0;
+        match self {
+            Seed::Li => (plain() || goal.word_before_mask().is_some()).then(|| Seed::Li.rotate_or_insert(goal))?,
+            Seed::Lis => (plain() || goal.word_before_mask().is_some()).then(|| Seed::Lis.rotate_or_insert(goal))?,
+            Seed::Pli => Seed::Pli.rotate_or_insert(goal),
+            Seed::Word => Seed::Word.rotate_or_insert(goal),
+        }
+    }
+
+    #[inline(always)]
+    fn rotate_or_insert(self, goal: Goal) -> Option<Undo> {
         if let Some((mask, word)) = goal.word_before_mask()
             && let Some(amount) = members(self.rotations(word.map(doubled), 32) & LOW_WORD).next()
         {
             return Some(Undo::rotate(Rotate { op: Op::Rlwinm, amount, mask }, word.unrotated_word(amount)));
         }
-        let anchored = [(Op::Rldicl, up_to(goal.ones)), (Op::Rldicr, from_lowest(goal.ones))].into_iter();
-        let anchored = anchored.filter_map(|(op, mask)| {
-            members(self.rotations(goal.within(mask), 64)).next().map(|amount| Rotate { op, amount, mask })
-        });
+        for (op, mask) in [(Op::Rldicl, up_to(goal.ones)), (Op::Rldicr, from_lowest(goal.ones))] {
+            if let Some(amount) = members(self.rotations(goal.within(mask), 64)).next() {
+                return Some(goal.undo_rotate(Rotate { op, amount, mask }));
+            }
+        }
         // `rldic` clears the bits below the seed's lowest, which may as well be the first one after some zeros. That splits
         // the seed's run of equal bits in two at most.
         let starts = match self {
@@ -94,11 +107,11 @@ impl Seed {
             Seed::Lis => goal.ones.rotate_right(16) & windows(!goal.ones, 16),
             _ => goal.ones & !goal.ones.rotate_left(1),
         };
-        let sliding =
-            members(starts).map(|amount| Rotate { op: Op::Rldic, amount, mask: covering_from(goal.ones, amount) });
-        let mut rotates = anchored.chain(sliding).map(|rotate| goal.undo_rotate(rotate));
-        if let Some(undo) = rotates.find(|undo| self.meeting(undo.before).is_some()) {
-            return Some(undo);
+        for amount in members(starts) {
+            let mask = covering_from(goal.ones, amount);
+            if self.meeting(goal.within(mask).unrotated(amount)).is_some() {
+                return Some(goal.undo_rotate(Rotate { op: Op::Rldic, amount, mask }));
+            }
         }
         self.patterns().into_iter().find_map(|pattern| self.insert_to(pattern, goal))
     }
@@ -111,7 +124,9 @@ impl Seed {
         let may_be = [!pattern.ones, !pattern.zeros].map(|places| places.reverse_bits().rotate_left(1));
         let (mut amounts, mut left) = (!1, broken);
         while left != 0 && amounts != 0 {
-            for at in [left.trailing_zeros(), 63 - left.leading_zeros()] {
+            for at in
+                [left.trailing_zeros(), 63 - left.leading_zeros(), (left.rotate_left(24).trailing_zeros() + 40) & 63]
+            {
                 amounts &= may_be[(goal.ones >> at & 1) as usize].rotate_left(at);
                 left &= !(1 << at);
             }

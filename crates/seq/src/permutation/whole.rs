@@ -140,12 +140,23 @@ impl Openings<'_> {
         let cpu = self.context.target.cpu;
         let bytes_only = self.goal.parts.iter().all(|part| part.rotation % 8 == 0);
         let flips = (0..if cpu >= Cpu::Pwr9 { 64 } else { 32 }).filter(|flip| !bytes_only || flip % 8 == 0);
-        for (flip, transpose) in flips
-            .flat_map(|flip| [(flip, false), (flip, true)])
-            .filter(|&(flip, transpose)| if transpose { !bytes_only } else { flip != 0 })
-        {
-            let place = |at: u32| if transpose { transposed(at ^ flip) } else { at ^ flip };
-            if let Some(rest) = self.rest(if flip & 3 == 0 { 4 } else { 6 }, place) {
+        let place =
+            |flip: u32, transpose: bool| move |at: u32| if transpose { transposed(at ^ flip) } else { at ^ flip };
+        let moves: SmallVec<[(u32, u32); 64]> = self.goal.moves().collect();
+        // The parts that a chain leaves, and roughly its own length.
+        let estimate = |(flip, transpose): (u32, bool)| {
+            let rotations = moves
+                .iter()
+                .fold(0u64, |set, &(to, from)| set | 1 << (to.wrapping_sub(place(flip, transpose)(from)) & 63));
+            (rotations.count_ones() + if flip & 3 == 0 { 2 } else { 4 }, flip, transpose)
+        };
+        let chains = flips.flat_map(|flip| [(flip, false), (flip, true)]);
+        let chains: Vec<_> =
+            chains.filter(|&(flip, transpose)| if transpose { !bytes_only } else { flip != 0 }).map(estimate).collect();
+        let worthwhile = chains.iter().map(|chain| chain.0 + 2).fold(self.bound - 1, u32::min);
+        for (_, flip, transpose) in chains.into_iter().filter(|chain| chain.0 <= worthwhile) {
+            let place = place(flip, transpose);
+            if let Some(rest) = self.rest(3, place) {
                 let word = rest.parts.iter().all(|part| part.taken() >> 32 == 0);
                 let zeros = self.zeros(place) | if word { !LOW_WORD } else { 0 };
                 self.add(Vector::flip_bits(cpu, self.input, flip, transpose, word), zeros, rest);
