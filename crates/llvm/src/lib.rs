@@ -18,9 +18,7 @@ pub struct ReadOptions {
 
 /// Reads all of a module but its function bodies. Text and bitcode are told apart by content.
 pub fn read(bytes: &[u8], options: ReadOptions) -> Result<(Module, Bodies<'_>)> {
-    const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
-    const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
-    if bytes.starts_with(BITCODE_MAGIC) || bytes.starts_with(WRAPPER_MAGIC) {
+    if bitcode::is_bitcode(bytes) {
         bitcode::read(bytes, options).map(|(module, bodies)| (module, Bodies(Format::Bitcode(Box::new(bodies)))))
     } else {
         text::read(bytes, options).map(|(module, bodies)| (module, Bodies(Format::Text(Box::new(bodies)))))

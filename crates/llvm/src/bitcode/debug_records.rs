@@ -1,0 +1,125 @@
+//! Source locations and `#dbg_*` records. Both follow the instruction that they belong to.
+//!
+//! Before LLVM 19, records were calls to `llvm.dbg.*`. Such a call waits for the next instruction.
+
+use super::body::Body;
+use super::metadata::defined;
+use super::stream::{Operands, invalid};
+use brisel_ir::metadata::{Field, MdId, MdKind, MdValue};
+use brisel_ir::{DebugRecord, GlobalId, Op, RecordKind, Result, Value};
+use smallvec::{SmallVec, smallvec};
+
+impl Body<'_> {
+    pub(super) fn new_location(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        let [line, column, scope, inlined_at] = operands.array()?;
+        let node = |number: u64| defined(&self.func.metadata, number.wrapping_sub(1)).map(MdValue::Ref);
+        let mut fields = SmallVec::<[_; 7]>::new();
+        fields.push((Field::Line, MdValue::Int(line)));
+        if column != 0 {
+            fields.push((Field::Column, MdValue::Int(column)));
+        }
+        fields.push((Field::Scope, node(scope)?));
+        if inlined_at != 0 {
+            fields.push((Field::InlinedAt, node(inlined_at)?));
+        }
+        for (field, &number) in [Field::IsImplicitCode, Field::AtomGroup, Field::AtomRank].into_iter().zip(operands.0) {
+            if number != 0 {
+                fields.push((field, MdValue::Int(number)));
+            }
+        }
+        self.location = self.func.metadata.add(MdKind::Location, false, fields.iter().copied());
+        self.apply_location()
+    }
+
+    pub(super) fn apply_location(&mut self) -> Result<()> {
+        match self.lists.waiting_records.last_mut() {
+            Some(record) => record.location = self.location,
+            None => self.func.set_location(self.latest_instruction()?, self.location),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn latest_instruction(&self) -> Result<Value> {
+        let latest = self.lists.instructions.last().and_then(|entry| entry.0.get());
+        latest.ok_or_else(|| invalid("debug record or location: it follows no instruction"))
+    }
+
+    fn nodes<const N: usize>(&self, operands: &mut Operands<'_>) -> Result<[MdId; N]> {
+        let mut nodes = [MdId::NONE; N];
+        for node in &mut nodes {
+            *node = defined(&self.func.metadata, operands.next()?)?;
+        }
+        Ok(nodes)
+    }
+
+    pub(super) fn direct_debug_value(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        let [location, variable, expression] = self.nodes(operands)?;
+        let values = smallvec![self.typed_value(operands)?];
+        let kind = RecordKind::Value;
+        let record = DebugRecord { kind, values, is_list: false, variable, expression, location, assignment: None };
+        self.func.add_record(self.latest_instruction()?, record);
+        Ok(())
+    }
+
+    pub(super) fn debug_record(&mut self, kind: RecordKind, operands: &mut Operands<'_>) -> Result<()> {
+        let [location, variable] = self.nodes(operands)?;
+        let record = if kind == RecordKind::Label {
+            self.build_record(kind, &[variable])
+        } else if kind == RecordKind::Assign {
+            let [expression, value, id, address_expression, address] = self.nodes(operands)?;
+            self.build_record(kind, &[value, variable, expression, id, address, address_expression])
+        } else {
+            let [expression, value] = self.nodes(operands)?;
+            self.build_record(kind, &[value, variable, expression])
+        };
+        self.func.add_record(self.latest_instruction()?, DebugRecord { location, ..record? });
+        Ok(())
+    }
+
+    /// Turns the call whose arguments have just been read into a record, if it is to `llvm.dbg.*`.
+    pub(super) fn debug_call(&mut self, callee: GlobalId) -> Result<bool> {
+        let kind = match &*self.module.globals[callee].name {
+            b"llvm.dbg.value" => RecordKind::Value,
+            b"llvm.dbg.declare" => RecordKind::Declare,
+            b"llvm.dbg.assign" => RecordKind::Assign,
+            b"llvm.dbg.label" => RecordKind::Label,
+            _ => return Ok(false),
+        };
+        let nodes = self.lists.operands.iter().map(|&argument| self.func[argument]);
+        let arguments: SmallVec<[MdId; 6]> =
+            nodes.map(|node| if node.op == Op::Metadata { MdId(node.data) } else { MdId::NONE }).collect();
+        let record = self.build_record(kind, &arguments)?;
+        self.lists.waiting_records.push(record);
+        self.lists.instructions.push((Value::NONE, self.offset));
+        Ok(true)
+    }
+
+    /// A record without a location, from its arguments in the order of LLVM's text.
+    fn build_record(&mut self, kind: RecordKind, arguments: &[MdId]) -> Result<DebugRecord> {
+        let (value, variable, expression, assignment) = match (kind, arguments) {
+            (RecordKind::Label, &[label]) => (MdId::NONE, label, MdId::NONE, None),
+            (RecordKind::Assign, &[value, variable, expression, id, address, address_expression]) => {
+                (value, variable, expression, Some((id, self.unwrap_value(address), address_expression)))
+            }
+            (RecordKind::Value | RecordKind::Declare | RecordKind::DeclareValue, &[value, variable, expression]) => {
+                (value, variable, expression, None)
+            }
+            _ => return Err(invalid("arguments for a debug record")),
+        };
+        let view = self.func.metadata_view(self.module);
+        let is_list = view.kind(value) == MdKind::ArgList;
+        let wrapped: SmallVec<[MdId; 4]> = if is_list { view.elements(value).collect() } else { smallvec![value] };
+        let values = wrapped.into_iter().filter_map(|node| self.unwrap_value(node).get()).collect();
+        Ok(DebugRecord { kind, values, is_list, variable, expression, location: MdId::NONE, assignment })
+    }
+
+    /// `NONE` if the node wraps no value.
+    fn unwrap_value(&mut self, node: MdId) -> Value {
+        let view = self.func.metadata_view(self.module);
+        match view.constant(node) {
+            Some(constant) => self.func.constant(self.module, constant),
+            None => view.local(node).unwrap_or_default(),
+        }
+    }
+}
