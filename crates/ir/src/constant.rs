@@ -80,6 +80,11 @@ impl Constants {
         self.0[id.0 as usize].0
     }
 
+    /// Every entry so far.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Constant> {
+        self.0.iter().map(|(_, entry)| &entry.1)
+    }
+
     /// The bits of a scalar of at most 64 bits.
     pub fn as_bits(&self, id: ConstId) -> Option<u64> {
         match self.get(id) {

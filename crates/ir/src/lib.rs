@@ -17,6 +17,7 @@ mod module;
 mod node;
 mod side_tables;
 mod types;
+mod verify;
 
 pub use attributes::{AttrFlags, AttrList, AttrListId, AttrSet, AttrValue, Attribute, Attributes};
 pub use builder::Builder;
@@ -30,3 +31,4 @@ pub use module::*;
 pub use node::*;
 pub use side_tables::{Bundle, CallSite, DebugRecord, RecordKind, Tail};
 pub use types::{Compound, FunctionType, Layout, StructType, Type, TypeKind, Types};
+pub use verify::{Verifier, verify_module};
