@@ -64,11 +64,16 @@ impl BitMap {
         map
     }
 
-    /// This map with the bits of `mask` taken from `input` rotated left by `rotation`.
+    /// Takes the bits of `mask` from `input` rotated left by `rotation`.
     #[inline]
-    pub fn with_part(mut self, input: u8, rotation: u8, mask: u64) -> BitMap {
+    pub fn set_part(&mut self, input: u8, rotation: u8, mask: u64) {
         self.forget(mask);
         self.add(Part { mask, input, rotation: rotation & 63 });
+    }
+
+    /// This map after [`set_part`](Self::set_part).
+    pub fn with_part(mut self, input: u8, rotation: u8, mask: u64) -> BitMap {
+        self.set_part(input, rotation, mask);
         self
     }
 
