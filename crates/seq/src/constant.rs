@@ -29,18 +29,18 @@ use crate::{Sequence, Target};
 /// may be r0, but the result's may not.
 pub fn plan(value: u64, care: u64, target: Target) -> Sequence {
     let goal = Goal::new(value, care);
-    Search::new(target, true).best(goal).sequence(goal)
+    Search::new(target, true).sequence(goal)
 }
 
 /// As [`plan`], but every step writes the result's register, which may be r0. That can take more instructions or more time.
 pub fn plan_in_place(value: u64, care: u64, target: Target) -> Sequence {
     let goal = Goal::new(value, care);
-    Search::new(target, false).best(goal).sequence(goal)
+    Search::new(target, false).sequence(goal)
 }
 
 /// The number of instructions that the rules alone need, at any effort. [`plan`] never takes more.
 #[inline]
 pub fn cost(value: u64, care: u64, target: Target) -> u32 {
     let (goal, search) = (Goal::new(value, care), Search::new(target, true));
-    search.seed(goal, 1).map_or_else(|| search.quick(goal).len(), |_| 1)
+    search.seed(goal, 2).map_or_else(|| search.quick(goal).len(), |(seed, _)| seed.len())
 }

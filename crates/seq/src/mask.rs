@@ -104,8 +104,11 @@ impl Rotate {
     /// The `rldicl`, `rldicr` and `rldic` that rotate by `amount`, keep `keep` (which is not empty) and clear all they can.
     #[inline]
     pub fn tightest(amount: u32, keep: u64) -> [Rotate; 3] {
-        [(Op::Rldicl, up_to(keep)), (Op::Rldicr, from_lowest(keep)), (Op::Rldic, covering_from(keep, amount))]
-            .map(|(op, mask)| Rotate { op, amount, mask })
+        [
+            Rotate { op: Op::Rldicl, amount, mask: up_to(keep) },
+            Rotate { op: Op::Rldicr, amount, mask: from_lowest(keep) },
+            Rotate { op: Op::Rldic, amount, mask: covering_from(keep, amount) },
+        ]
     }
 
     pub const fn plain(amount: u32) -> Rotate {

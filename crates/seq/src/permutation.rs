@@ -52,7 +52,7 @@ impl Context<'_> {
         let after =
             |opening: &'_ Opening| Context { inputs: &opening.inputs, target: self.target }.greedy(&opening.rest);
         let mut openings = self.openings(goal, best.1);
-        openings.sort_by_key(|opening| opening.sequence.len() + opening.rest.parts.len());
+        openings.sort_by_key(|opening| 2 * opening.sequence.len() + 3 * opening.rest.parts.len());
         let tried = if self.target.effort == Effort::Deep { 6 } else { 1 };
         let mut openings: Vec<_> =
             openings.into_iter().take(4 * tried).map(|opening| (after(&opening), opening)).collect();
@@ -76,13 +76,17 @@ impl Context<'_> {
 #[inline]
 pub fn plan_by_rules(map: &BitMap, inputs: &[Input], target: Target) -> (Sequence, bool) {
     let context = Context { inputs, target };
+    let mut sequence = Sequence::new();
+    if let Some(result) = context.single(map, &mut sequence) {
+        sequence.result = result;
+        return (sequence, false);
+    }
     let (sequence, length) = context.greedy(map);
     let reversible = target.cpu >= brisel_isa::Cpu::Pwr10 && length > 1 && map.parts.len() > 1 && inputs.len() <= 1;
     let scattered = length > 3 && inputs.len() <= 1;
     let loose =
         length > context.fewest(map) && (length > 2 || target.effort == Effort::Deep || length > sequence.len() as u32);
-    let open =
-        target.effort > Effort::Quick && !map.parts.is_empty() && length > 1 && (reversible || scattered || loose);
+    let open = target.effort > Effort::Quick && length > 1 && (reversible || scattered || loose);
     (sequence, open)
 }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::goal::{Goal, Undo};
 use super::seed::Seed;
-use crate::mask::{Rotate, covering_from, members};
+use crate::mask::{Rotate, covering_from, members, windows};
 use crate::{Effort, Sequence, Source, Target};
 
 /// How a plan begins.
@@ -102,7 +102,8 @@ impl Search {
 
     #[inline]
     pub fn seed(self, goal: Goal, most: u32) -> Option<(Seed, u64)> {
-        self.seeds(most).find_map(|seed| Some((seed, seed.meeting(goal)?)))
+        let meeting = |seed: Seed| seed.meeting(goal).filter(|_| seed.len() <= most).map(|value| (seed, value));
+        meeting(Seed::Li).or_else(|| meeting(Seed::Lis)).or_else(|| meeting(self.seeds[2]))
     }
 
     /// Two seeds and an insert, which take less time than any chain of the same length.
@@ -110,8 +111,8 @@ impl Search {
         let mut bases = self.seeds(most - 2).flat_map(|seed| seed.patterns().map(|pattern| (seed, pattern)));
         bases.find_map(|(base, pattern)| {
             let broken = goal.conflicts(pattern);
-            // The field starts at a bit that breaks the pattern, or 16 below it for the sake of `lis`.
-            let firsts = members(broken & !(broken << 1));
+            // The field starts at a bit that breaks the pattern after a gap, or 16 below it for the sake of `lis`.
+            let firsts = members(broken & windows(!broken, 4).rotate_left(4));
             firsts.flat_map(|first| [first, first.wrapping_sub(16) & 63]).find_map(|amount| {
                 let mask = covering_from(broken, amount);
                 let field = self.seed(goal.within(mask).unrotated(amount), most - 1 - base.len())?;
@@ -182,7 +183,16 @@ impl Search {
         plan.expect("any upper word takes three instructions, and the lower word two more")
     }
 
-    pub fn best(self, goal: Goal) -> Plan {
+    /// The best sequence that the effort finds.
+    #[inline]
+    pub fn sequence(self, goal: Goal) -> Sequence {
+        let Some((seed, value)) = self.seed(goal, 2) else { return self.best(goal).sequence(goal) };
+        let mut sequence = Sequence::new();
+        seed.load(value, &mut sequence);
+        sequence
+    }
+
+    fn best(self, goal: Goal) -> Plan {
         let mut best = self.quick(goal);
         while self.effort > Effort::Quick
             && best.len() > 2

@@ -48,7 +48,8 @@ impl Seed {
     /// A value of this kind that meets `goal`.
     #[inline]
     pub fn meeting(self, goal: Goal) -> Option<u64> {
-        self.patterns().into_iter().find_map(|pattern| goal.and(pattern)).map(|both| both.ones)
+        let [positive, negative] = self.patterns();
+        goal.and(positive).or(goal.and(negative)).map(|both| both.ones)
     }
 
     /// Appends the instructions that load `value`, which is of this kind.

@@ -4,9 +4,9 @@ use brisel_isa::Op;
 use smallvec::SmallVec;
 
 use super::map::{BitMap, Part};
-use super::moves::{Base, Context, Move, Operand};
-use crate::Sequence;
+use super::moves::{Base, Context, Move, Operand, push_rotate};
 use crate::mask::{Rotate, run_around, run_starts, runs, span};
+use crate::{Sequence, Source};
 
 pub(super) type Moves = SmallVec<[Move; 6]>;
 
@@ -106,6 +106,26 @@ impl Context<'_> {
         } else {
             Base::Rotated(part.input, Rotate::plain(part.rotation.into()))
         }
+    }
+
+    /// Appends the plan for a goal that takes one rotate, or one insert into an input that is not needed afterwards.
+    #[inline]
+    pub fn single(self, goal: &BitMap, sequence: &mut Sequence) -> Option<Source> {
+        if let Some(base) = self.base(goal) {
+            return Some(self.push_base(sequence, base));
+        }
+        let [first, second] = goal.parts[..] else { return None };
+        let free = !goal.care();
+        [(first, second), (second, first)].into_iter().find_map(|(base, part)| {
+            let misplaced = self.input(part.input).holds_result && part.input != base.input;
+            if base.rotation != 0 || self.input(base.input).live || misplaced {
+                return None;
+            }
+            let rest = !self.agreeing(goal, free, base.input, 0);
+            let inserts = self.inserts(goal, free, part, part.mask.trailing_zeros(), Operand::plain(part.input));
+            let insert = inserts.into_iter().flatten().find(|insert| rest & !insert.mask == 0)?;
+            Some(push_rotate(sequence, &[Source::Input(base.input), Source::Input(part.input)], insert))
+        })
     }
 
     /// The best plan that the rules give, and its length with copies.

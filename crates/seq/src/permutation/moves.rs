@@ -152,16 +152,17 @@ impl Context<'_> {
         if amount == 0 && agreeing == u64::MAX {
             return Some(Base::Input(part.input));
         }
-        let word = || {
-            let agreeing = self.word_agreeing(goal, free, Operand::plain(part.input), amount & 31);
-            let masks =
-                [(moved >> 32 == 0).then(|| span(moved)), Some(!span(!agreeing & WORD_HOLE))].into_iter().flatten();
-            let mut rotates = masks.map(|mask| Rotate { op: Op::Rlwinm, amount: amount & 31, mask });
-            rotates.find(|rotate| moved & !rotate.mask == 0 && right(agreeing, rotate))
+        for rotate in Rotate::tightest(amount, moved) {
+            if right(agreeing, &rotate) {
+                return Some(Base::Rotated(part.input, rotate));
+            }
+        }
+        let agreeing = self.word_agreeing(goal, free, Operand::plain(part.input), amount & 31);
+        let word = |mask: u64| {
+            let rotate = Rotate { op: Op::Rlwinm, amount: amount & 31, mask };
+            (moved & !mask == 0 && right(agreeing, &rotate)).then_some(Base::Rotated(part.input, rotate))
         };
-        let rotate =
-            Rotate::tightest(amount, moved).into_iter().find(|rotate| right(agreeing, rotate)).or_else(word)?;
-        Some(Base::Rotated(part.input, rotate))
+        word(span(moved) & LOW_WORD).or_else(|| word(!span(!agreeing & WORD_HOLE)))
     }
 
     fn constant_target(self) -> Target {
@@ -210,6 +211,15 @@ impl Context<'_> {
         }
     }
 
+    #[inline]
+    pub fn push_base(self, sequence: &mut Sequence, base: Base) -> Source {
+        match base {
+            Base::Input(input) => Source::Input(input),
+            Base::Rotated(input, rotate) => push_rotate(sequence, &[Source::Input(input)], rotate),
+            Base::Constant { value, care } => self.push_constant(sequence, value, care),
+        }
+    }
+
     /// The instructions for `base` and then `undone`, which is in backward order.
     pub fn emit(self, base: Base, undone: &[Move]) -> Sequence {
         let mut sequence = Sequence::new();
@@ -236,11 +246,7 @@ impl Context<'_> {
                 .filter(|operand| overwritten(operand.input))
                 .for_each(|operand| _ = read(&mut sequence, operand));
         }
-        let mut value = match base {
-            Base::Input(input) => Source::Input(input),
-            Base::Rotated(input, rotate) => push_rotate(&mut sequence, &[Source::Input(input)], rotate),
-            Base::Constant { value, care } => self.push_constant(&mut sequence, value, care),
-        };
+        let mut value = self.push_base(&mut sequence, base);
         for &step in undone.iter().rev() {
             let operand = step.operand().map_or(Source::None, |operand| read(&mut sequence, operand));
             value = match step {
