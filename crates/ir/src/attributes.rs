@@ -5,7 +5,7 @@
 
 use crate::{Type, entity};
 use rustc_hash::FxHashMap;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AttrValue {
@@ -93,17 +93,18 @@ attribute_flags! {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AttrSet {
     flags: AttrFlags,
-    entries: Vec<Attribute>,
+    /// Shared, since many lists have the same long set.
+    entries: Option<Arc<Vec<Attribute>>>,
 }
 
-static NO_ATTRIBUTES: AttrSet = AttrSet { flags: AttrFlags::empty(), entries: Vec::new() };
+static NO_ATTRIBUTES: AttrSet = AttrSet { flags: AttrFlags::empty(), entries: None };
 
 impl AttrSet {
     pub fn push(&mut self, name: &[u8], value: AttrValue) {
         if !matches!(value, AttrValue::String(_)) {
             self.flags |= flag_named(name);
         }
-        self.entries.push(Attribute { name: name.into(), value });
+        Arc::make_mut(self.entries.get_or_insert_default()).push(Attribute { name: name.into(), value });
     }
 
     /// Whether any of `flags` is present.
@@ -118,11 +119,11 @@ impl AttrSet {
     }
 
     pub fn entries(&self) -> &[Attribute] {
-        &self.entries
+        self.entries.as_deref().map_or(&[], |entries| entries)
     }
 
     pub fn get(&self, name: &str) -> Option<&AttrValue> {
-        self.entries.iter().rev().find(|entry| *entry.name == *name.as_bytes()).map(|entry| &entry.value)
+        self.entries().iter().rev().find(|entry| *entry.name == *name.as_bytes()).map(|entry| &entry.value)
     }
 
     pub fn string(&self, name: &str) -> Option<&[u8]> {

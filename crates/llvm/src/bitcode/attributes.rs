@@ -23,14 +23,13 @@ const NAMES: &str = "align alwaysinline byval inlinehint inreg minsize naked nes
 
 const FUNCTION_SLOT: u64 = u32::MAX as u64;
 
-/// Lists copy their groups, so each is charged to a budget of this many times the file's size.
-const EXPANSION: usize = 64;
+/// A list has a slot for every parameter up to its last, so slots are limited to this many for each byte of the file.
+const SLOTS_PER_BYTE: usize = 8;
 
 pub(super) struct Group {
     /// 0 for the result, then the parameters.
     slot: u64,
     set: AttrSet,
-    size: usize,
 }
 
 pub(super) type Groups = FxHashMap<u64, Group>;
@@ -40,11 +39,11 @@ pub(super) fn read_groups(reader: Reader<'_, '_>, tables: &Tables) -> Result<Gro
     let mut groups = Groups::default();
     reader.for_each(&mut Vec::new(), |_, mut operands, _| {
         let [id, slot] = operands.array()?;
-        let (mut set, size) = (AttrSet::default(), operands.0.len());
+        let mut set = AttrSet::default();
         while !operands.is_empty() {
             read_attribute(&mut operands, &names, tables, &mut set)?;
         }
-        groups.insert(id, Group { slot, set, size });
+        groups.insert(id, Group { slot, set });
         Ok(())
     })?;
     Ok(groups)
@@ -56,13 +55,13 @@ pub(super) fn read_lists(
     pool: &Attributes,
     file_size: usize,
 ) -> Result<Vec<AttrListId>> {
-    let (mut lists, mut budget) = (Vec::new(), file_size * EXPANSION);
+    let (mut lists, mut budget) = (Vec::new(), file_size * SLOTS_PER_BYTE);
     reader.for_each(&mut Vec::new(), |_, operands, _| {
         let mut list = AttrList::default();
         for id in operands.0 {
-            let Group { slot, set, size } = groups.get(id).ok_or_else(|| invalid("attribute group number"))?;
+            let Group { slot, set } = groups.get(id).ok_or_else(|| invalid("attribute group number"))?;
             let param_count = if *slot == FUNCTION_SLOT { 0 } else { *slot as usize };
-            let cost = size.saturating_add(param_count.saturating_sub(list.params.len()));
+            let cost = param_count.saturating_sub(list.params.len());
             budget = budget.checked_sub(cost).ok_or_else(|| invalid("attribute list: it is too large for its file"))?;
             list.params.resize_with(list.params.len().max(param_count), AttrSet::default);
             *match *slot {

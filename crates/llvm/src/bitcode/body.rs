@@ -110,9 +110,9 @@ impl Body<'_> {
     fn read(&mut self, bodies: &Bodies<'_>, reader: &mut Reader<'_, '_>, record: &mut Vec<u64>) -> Result<()> {
         loop {
             match reader.next(record)? {
-                Entry::Record(code) => {
+                Entry::Record(code, operands) => {
                     self.offset = reader.offset();
-                    self.record(code, Operands(record))?;
+                    self.record(code, operands)?;
                 }
                 Entry::Block(span) => self.nested_block(bodies, span, record)?,
                 Entry::End => break,
@@ -241,7 +241,7 @@ impl Body<'_> {
     }
 
     /// Adds an instruction to the current block.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, node: Node) -> Result<()> {
         if self.block.0 as usize >= self.func.block_count() {
             return Err(Error::malformed("an instruction follows the last block"));

@@ -178,7 +178,7 @@ fn strings(mut operands: Operands<'_>, blob: &[u8], arena: &mut Metadata) -> Opt
     let [count, text_offset] = operands.array().ok()?;
     let (lengths, mut text) = blob.split_at_checked(text_offset as usize)?;
     (count <= lengths.len() as u64 * 8 / 6).then_some(())?;
-    let mut lengths = Cursor::new(lengths);
+    let mut lengths = Cursor::new(lengths, 0);
     for _ in 0..count {
         arena.add_string(text.split_off(..lengths.variable(6) as usize)?);
     }

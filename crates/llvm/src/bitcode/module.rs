@@ -66,7 +66,7 @@ impl ModuleReader<'_> {
         self.find_data_layout(span, &mut record)?;
         loop {
             match reader.next(&mut record)? {
-                Entry::Record(code) => self.record(code, Operands(&record))?,
+                Entry::Record(code, operands) => self.record(code, operands)?,
                 Entry::Block(span) => self.block(span, &mut record)?,
                 Entry::End => return self.finish(),
             }
@@ -76,14 +76,13 @@ impl ModuleReader<'_> {
     /// Types need the layout, which comes after them.
     fn find_data_layout(&mut self, span: Span, record: &mut Vec<u64>) -> Result<()> {
         let mut reader = self.bodies.reader(span);
-        loop {
+        let text = loop {
             match reader.next(record)? {
-                Entry::Record(DATA_LAYOUT) => break,
-                Entry::Record(VARIABLE | FUNCTION) | Entry::End => return Ok(()),
+                Entry::Record(DATA_LAYOUT, operands) => break operands.text(),
+                Entry::Record(VARIABLE | FUNCTION, _) | Entry::End => return Ok(()),
                 _ => {}
             }
-        }
-        let text = Operands(record).text();
+        };
         self.module.types = Types::new(DataLayout::parse(&text).map_err(|error| reader.locate(error))?);
         let alloca_space = text.split('-').find_map(|item| item.strip_prefix('A')?.parse().ok());
         self.bodies.tables.alloca_address_space = codes::address_space(alloca_space.unwrap_or(0))?;

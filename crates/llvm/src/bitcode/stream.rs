@@ -5,66 +5,96 @@
 
 use brisel_ir::{Error, Location, Result};
 
+/// Hot loops work on a copy, which stays in registers as long as nothing takes its address out of line.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     bytes: &'a [u8],
-    bit: usize,
+    /// The bits that come next, lowest first.
+    buffer: u64,
+    buffered: u32,
+    /// The position of the bit after the buffered ones.
+    limit: usize,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(bytes: &'a [u8]) -> Cursor<'a> {
-        Cursor { bytes, bit: 0 }
+    pub fn new(bytes: &'a [u8], position: usize) -> Cursor<'a> {
+        Cursor { bytes, buffer: 0, buffered: 0, limit: position }
     }
 
-    /// At least 57 bits.
     #[inline(always)]
-    fn peek(self) -> u64 {
-        let at = self.bit / 8;
-        let word = match self.bytes.get(at..at + 8) {
+    fn position(&self) -> usize {
+        self.limit - self.buffered as usize
+    }
+
+    #[inline(always)]
+    fn seek(&mut self, position: usize) {
+        *self = Cursor::new(self.bytes, position);
+    }
+
+    #[inline(always)]
+    fn refill(&mut self) {
+        const ALWAYS_LOADED: u32 = 57;
+        let position = self.position();
+        let word = match self.bytes.get(position / 8..position / 8 + 8) {
             Some(word) => u64::from_le_bytes(word.try_into().expect("eight bytes")),
-            None => last_word(self.bytes, at),
+            None => last_word(self.bytes, position / 8),
         };
-        word >> (self.bit % 8)
+        self.buffer = word >> (position % 8);
+        self.buffered = ALWAYS_LOADED;
+        self.limit = position + ALWAYS_LOADED as usize;
     }
 
-    /// `width` is at most 32.
     #[inline(always)]
-    fn fixed(&mut self, width: u8) -> u64 {
-        let value = self.peek() & ((1 << width) - 1);
-        self.bit += usize::from(width);
-        value
-    }
-
-    /// A number in chunks of 2 to 32 bits, whose top bit says that another follows. Bits beyond 64 are dropped.
-    #[inline(always)]
-    pub fn variable(&mut self, width: u8) -> u64 {
-        let more = 1 << (width - 1);
-        let mut chunk = self.fixed(width);
-        if chunk < more {
-            return chunk;
+    fn chunk(&mut self, encoding: &Encoding) -> u64 {
+        if self.buffered < encoding.width {
+            self.refill();
         }
+        let chunk = self.buffer & encoding.mask;
+        self.buffer >>= encoding.width;
+        self.buffered -= encoding.width;
+        chunk
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, encoding: &Encoding) -> u64 {
+        const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+        let (mut chunk, more) = (self.chunk(encoding), encoding.threshold);
+        if chunk < more {
+            return chunk | encoding.literal;
+        }
+        if more == 0 {
+            return CHAR6[chunk as usize % 64].into();
+        }
+        // Only a malformed number has more than 64 bits; its excess wraps around.
         let (mut value, mut shift) = (chunk - more, 0u32);
         while chunk >= more {
-            chunk = self.fixed(width);
-            shift = (shift + u32::from(width) - 1).min(64);
-            value |= (chunk & (more - 1)).unbounded_shl(shift);
+            chunk = self.chunk(encoding);
+            shift = shift.wrapping_add(encoding.width - 1);
+            value |= (chunk & (more - 1)).wrapping_shl(shift);
         }
         value
     }
 
     #[inline(always)]
-    fn scalar(&mut self, encoding: Encoding) -> u64 {
-        const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-        match encoding {
-            Encoding::Fixed(width) => self.fixed(width),
-            Encoding::Variable(width) => self.variable(width),
-            Encoding::Literal(value) => value,
-            Encoding::Char6 => CHAR6[self.fixed(6) as usize].into(),
+    fn fixed(&mut self, width: u32) -> u64 {
+        self.chunk(&Encoding::fixed(width))
+    }
+
+    #[inline(always)]
+    pub fn variable(&mut self, width: u32) -> u64 {
+        self.scalar(&Encoding::variable(width))
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, slots: &mut [u64], encoding: &Encoding) {
+        for slot in slots {
+            *slot = self.scalar(encoding);
         }
     }
 
+    #[inline(always)]
     fn align(&mut self) {
-        self.bit = self.bit.next_multiple_of(32);
+        self.seek(self.position().next_multiple_of(32));
     }
 }
 
@@ -73,12 +103,32 @@ fn last_word(bytes: &[u8], at: usize) -> u64 {
     bytes.get(at..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
+/// How one number is stored. All four ways share one form, so that reading a small number does not branch on it.
 #[derive(Clone, Copy, Debug)]
-enum Encoding {
-    Literal(u64),
-    Fixed(u8),
-    Variable(u8),
-    Char6,
+struct Encoding {
+    /// At most 32.
+    width: u32,
+    mask: u64,
+    /// A chunk below this is the whole number.
+    threshold: u64,
+    literal: u64,
+}
+
+impl Encoding {
+    const CHAR6: Encoding = Encoding { threshold: 0, ..Encoding::fixed(6) };
+
+    const fn fixed(width: u32) -> Encoding {
+        Encoding { width, mask: (1 << width) - 1, threshold: u64::MAX, literal: 0 }
+    }
+
+    /// In chunks whose top bit says that another follows.
+    const fn variable(width: u32) -> Encoding {
+        Encoding { threshold: 1 << (width - 1), ..Encoding::fixed(width) }
+    }
+
+    const fn literal(literal: u64) -> Encoding {
+        Encoding { literal, ..Encoding::fixed(0) }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +144,10 @@ struct Abbreviation {
     scalars: Vec<Encoding>,
     tail: Tail,
 }
+
+const END_BLOCK: usize = 0;
+const ENTER_BLOCK: usize = 1;
+const UNABBREVIATED: usize = 3;
 
 /// Literals take no room in a record, so their number bounds how far a small file can expand.
 const MAX_ABBREVIATION_OPERANDS: u64 = 256;
@@ -116,7 +170,7 @@ impl BlockInfo {
             }
             match entry {
                 Entry::End => return Ok(info),
-                Entry::Record(SET_BLOCK) => block = Operands(&record).next()? as usize,
+                Entry::Record(SET_BLOCK, mut operands) => block = operands.next()? as usize,
                 _ => {}
             }
         }
@@ -127,7 +181,7 @@ impl BlockInfo {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Span {
     pub id: u32,
-    width: u8,
+    width: u32,
     start: usize,
     end: usize,
 }
@@ -143,15 +197,15 @@ impl Span {
     }
 }
 
-pub(super) enum Entry {
-    Record(u32),
+pub(super) enum Entry<'r> {
+    Record(u32, Operands<'r>),
     Block(Span),
     End,
 }
 
 pub(super) struct Reader<'a, 'i> {
     cursor: Cursor<'a>,
-    width: u8,
+    width: u32,
     end: usize,
     entry_start: usize,
     shared: &'i [Abbreviation],
@@ -163,7 +217,7 @@ pub(super) struct Reader<'a, 'i> {
 impl<'a, 'i> Reader<'a, 'i> {
     pub fn new(bytes: &'a [u8], info: &'i BlockInfo, span: Span) -> Self {
         Reader {
-            cursor: Cursor { bytes, bit: span.start },
+            cursor: Cursor::new(bytes, span.start),
             width: span.width,
             end: span.end,
             entry_start: span.start,
@@ -180,7 +234,7 @@ impl<'a, 'i> Reader<'a, 'i> {
     }
 
     pub fn remaining_bits(&self) -> usize {
-        self.end.saturating_sub(self.cursor.bit)
+        self.end.saturating_sub(self.cursor.position())
     }
 
     /// Places an error at the latest entry, unless it has a place.
@@ -203,85 +257,104 @@ impl<'a, 'i> Reader<'a, 'i> {
     ) -> Result<()> {
         loop {
             match self.next(record)? {
-                Entry::Record(code) => visit(code, Operands(record), self.blob).map_err(|error| self.locate(error))?,
+                Entry::Record(code, operands) => {
+                    visit(code, operands, self.blob).map_err(|error| self.locate(error))?
+                }
                 Entry::Block(_) => {}
                 Entry::End => return Ok(()),
             }
         }
     }
 
-    /// Reads the next entry, leaving a record's operands in `record`.
+    /// Reads the next entry. A record's operands go to the start of `buffer`, which only grows.
     #[inline]
-    pub fn next(&mut self, record: &mut Vec<u64>) -> Result<Entry> {
-        record.clear();
-        loop {
-            self.entry_start = self.cursor.bit;
-            // A copy stays in registers.
-            let mut cursor = self.cursor;
-            let id = cursor.fixed(self.width) as usize;
-            let (code, tail) = match id {
-                0..=2 => {
-                    self.cursor = cursor;
-                    match id {
-                        0 if cursor.bit.next_multiple_of(32) == self.end => return Ok(Entry::End),
-                        0 => return Err(self.fail("a block does not end where its length says")),
-                        1 => return self.skip_block().map(Entry::Block),
-                        _ => self.define_abbreviation()?,
-                    }
-                    continue;
-                }
-                3 => (cursor.variable(6), Tail::Array(Encoding::Variable(6))),
-                _ => {
-                    let found = self.shared.get(id - 4).or_else(|| self.own.get(id - 4 - self.shared.len()));
-                    let Some(abbreviation) = found else { return Err(self.fail("undefined abbreviation")) };
-                    let code = cursor.scalar(abbreviation.code);
-                    record.extend(abbreviation.scalars.iter().map(|&encoding| cursor.scalar(encoding)));
-                    (code, abbreviation.tail)
-                }
-            };
-            match tail {
+    pub fn next<'r>(&mut self, buffer: &'r mut Vec<u64>) -> Result<Entry<'r>> {
+        let mut cursor = self.cursor;
+        self.entry_start = cursor.position();
+        let mut id = cursor.fixed(self.width) as usize;
+        while id < UNABBREVIATED {
+            self.cursor = cursor;
+            if let Some(entry) = self.structural_entry(id)? {
+                return Ok(entry);
+            }
+            cursor = self.cursor;
+            self.entry_start = cursor.position();
+            id = cursor.fixed(self.width) as usize;
+        }
+        let (code, len) = if id == UNABBREVIATED {
+            let (code, len) = (cursor.variable(6), cursor.variable(6) as usize);
+            cursor.fill(self.room(buffer, 0, len, cursor.position())?, &Encoding::variable(6));
+            (code, len)
+        } else {
+            let found = self.shared.get(id - 4).or_else(|| self.own.get(id - 4 - self.shared.len()));
+            let Some(abbreviation) = found else { return Err(self.fail("undefined abbreviation")) };
+            let (code, mut len) = (cursor.scalar(&abbreviation.code), abbreviation.scalars.len());
+            if buffer.len() < len {
+                buffer.resize(len, 0);
+            }
+            for (slot, encoding) in buffer.iter_mut().zip(&abbreviation.scalars) {
+                *slot = cursor.scalar(encoding);
+            }
+            match &abbreviation.tail {
                 Tail::None => {}
                 Tail::Array(encoding) => {
-                    let len = cursor.variable(6) as usize;
-                    if len > self.end.saturating_sub(cursor.bit) {
-                        return Err(self.fail(OVERRUN));
-                    }
-                    match encoding {
-                        Encoding::Variable(6) => record.extend((0..len).map(|_| cursor.variable(6))),
-                        Encoding::Fixed(width) => record.extend((0..len).map(|_| cursor.fixed(width))),
-                        _ => record.extend((0..len).map(|_| cursor.scalar(encoding))),
-                    }
+                    let count = cursor.variable(6) as usize;
+                    cursor.fill(self.room(buffer, len, count, cursor.position())?, encoding);
+                    len += count;
                 }
                 Tail::Blob => {
-                    let len = cursor.variable(6) as usize;
-                    cursor.align();
-                    let blob = cursor.bytes.get(cursor.bit / 8..).and_then(|rest| rest.get(..len));
+                    let size = cursor.variable(6) as usize;
+                    let start = cursor.position().next_multiple_of(32) / 8;
+                    let blob = cursor.bytes.get(start..).and_then(|rest| rest.get(..size));
                     self.blob = blob.ok_or_else(|| self.fail(OVERRUN))?;
-                    cursor.bit += len * 8;
-                    cursor.align();
+                    cursor.seek((start + size).next_multiple_of(4) * 8);
                 }
             }
-            self.cursor.bit = cursor.bit;
-            if cursor.bit > self.end {
+            (code, len)
+        };
+        self.cursor = cursor;
+        if cursor.position() > self.end {
+            return Err(self.fail(OVERRUN));
+        }
+        Ok(Entry::Record(narrow(code), Operands(&buffer[..len])))
+    }
+
+    /// The slots for an array at `position`, each of whose elements takes at least a bit.
+    #[inline(always)]
+    fn room<'r>(&self, buffer: &'r mut Vec<u64>, start: usize, count: usize, position: usize) -> Result<&'r mut [u64]> {
+        if count > buffer.len() - start {
+            if count > self.end.saturating_sub(position) {
                 return Err(self.fail(OVERRUN));
             }
-            return Ok(Entry::Record(narrow(code)));
+            buffer.resize(start + count, 0);
+        }
+        Ok(&mut buffer[start..start + count])
+    }
+
+    /// `None` for the definition of an abbreviation.
+    #[inline(never)]
+    fn structural_entry(&mut self, id: usize) -> Result<Option<Entry<'static>>> {
+        match id {
+            END_BLOCK if self.cursor.position().next_multiple_of(32) == self.end => Ok(Some(Entry::End)),
+            END_BLOCK => Err(self.fail("a block does not end where its length says")),
+            ENTER_BLOCK => self.skip_block().map(|span| Some(Entry::Block(span))),
+            _ => self.define_abbreviation().map(|()| None),
         }
     }
 
     fn skip_block(&mut self) -> Result<Span> {
         let id = narrow(self.cursor.variable(8));
-        let width = self.cursor.variable(4);
+        let width = narrow(self.cursor.variable(4));
         self.cursor.align();
-        let words = self.cursor.fixed(32) as usize;
-        let span = Span { id, width: width as u8, start: self.cursor.bit, end: self.cursor.bit + words * 32 };
+        let (words, start) = (self.cursor.fixed(32) as usize, self.cursor.position());
+        let span = Span { id, width, start, end: start + words * 32 };
         if span.end > self.end {
             return Err(self.fail("the bitcode is cut short: a block is longer than what holds it"));
         }
         if !(2..=32).contains(&width) {
             return Err(self.fail("a block has a bad abbreviation width"));
         }
-        self.cursor.bit = span.end;
+        self.cursor.seek(span.end);
         Ok(span)
     }
 
@@ -297,26 +370,30 @@ impl<'a, 'i> Reader<'a, 'i> {
         let (mut scalars, mut tail, mut is_array) = (Vec::with_capacity(count as usize), Tail::None, false);
         for remaining in (0..count).rev() {
             if cursor.fixed(1) == 1 {
-                scalars.push(Encoding::Literal(cursor.variable(8)));
+                scalars.push(Encoding::literal(cursor.variable(8)));
                 continue;
             }
             match cursor.fixed(3) {
                 kind @ (1 | 2) => scalars.push(match (kind, cursor.variable(5)) {
-                    (_, 0) => Encoding::Literal(0),
-                    (1, width @ 1..=32) => Encoding::Fixed(width as u8),
-                    (2, width @ 2..=32) => Encoding::Variable(width as u8),
+                    (_, 0) => Encoding::literal(0),
+                    (1, width @ 1..=32) => Encoding::fixed(width as u32),
+                    (2, width @ 2..=32) => Encoding::variable(width as u32),
                     _ => return None,
                 }),
                 3 if remaining == 1 => is_array = true,
-                4 => scalars.push(Encoding::Char6),
+                4 => scalars.push(Encoding::CHAR6),
                 5 if remaining == 0 && !is_array => tail = Tail::Blob,
                 _ => return None,
             }
         }
         if is_array {
-            tail = Tail::Array(scalars.pop().filter(|element| !matches!(element, Encoding::Literal(_)))?);
+            tail = Tail::Array(scalars.pop().filter(|element| element.width != 0)?);
         }
-        (!scalars.is_empty() && cursor.bit <= self.end).then(|| Abbreviation { code: scalars.remove(0), scalars, tail })
+        (!scalars.is_empty() && cursor.position() <= self.end).then(|| Abbreviation {
+            code: scalars.remove(0),
+            scalars,
+            tail,
+        })
     }
 }
 
