@@ -24,9 +24,9 @@ const GC: u32 = 11;
 const COMDAT: u32 = 12;
 const SYMBOL_TABLE_OFFSET: u32 = 13;
 const ALIAS: u32 = 14;
-const IFUNC: u32 = 15;
 const SOURCE_NAME: u32 = 16;
 const HASH: u32 = 17;
+const IFUNC: u32 = 18;
 
 struct ModuleReader<'a> {
     module: Module,
