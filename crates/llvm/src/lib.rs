@@ -6,6 +6,9 @@
 mod bitcode;
 mod limits;
 mod text;
+mod write;
+
+pub use write::{Writer, write_function};
 
 use brisel_ir::{Function, GlobalId, Module, Result, Value};
 

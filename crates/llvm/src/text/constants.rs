@@ -1,7 +1,7 @@
 //! Constants: initializers, aggregates and expressions.
 
 use super::lexer::{error_at, unsupported_at};
-use super::{Parser, index};
+use super::{Parser, index, little_endian};
 use brisel_ir::*;
 
 impl Parser<'_, '_> {
@@ -143,8 +143,9 @@ impl Parser<'_, '_> {
                     bytes.extend_from_slice(&bits.to_le_bytes()[..width]);
                     return Ok(());
                 }
-                let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-                members.extend(bytes.chunks(width).map(|bytes| this.module.constants.add_bits(member, number(bytes))));
+                members.extend(
+                    bytes.chunks(width).map(|bytes| this.module.constants.add_bits(member, little_endian(bytes))),
+                );
             }
             this.constant(member).map(|constant| members.push(constant))
         })?;

@@ -349,7 +349,7 @@ impl<'a> Lexer<'a> {
     pub fn quote(&self, offset: usize) -> String {
         const LONGEST: usize = 60;
         if offset >= self.text.len() {
-            return "the end of the input".into();
+            return "nothing more".into();
         }
         let mut end = offset + 1 + self.word_at(offset + 1).len();
         if b"()[]{}<>,=*".contains(&self.text[offset]) {

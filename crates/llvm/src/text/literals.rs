@@ -61,6 +61,11 @@ impl Parser<'_, '_> {
     }
 }
 
+/// The value of an element of a [`Constant::Data`](brisel_ir::Constant::Data).
+pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
 fn words_in(bits: u32) -> usize {
     bits.div_ceil(64) as usize
 }

@@ -20,6 +20,8 @@ mod names;
 pub(crate) mod spelling;
 mod types;
 
+pub(crate) use literals::little_endian;
+
 use crate::ReadOptions;
 use crate::limits::MAX_NESTING;
 use brisel_ir::{AttrListId, AttrSet, Block, Bytes, Function, GlobalId, Module, Op, Result, Type, Value};

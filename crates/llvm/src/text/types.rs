@@ -290,6 +290,6 @@ impl Parser<'_, '_> {
 
     #[cold]
     pub(super) fn spell(&self, ty: Type) -> String {
-        format!("{ty:?}")
+        crate::write::type_to_string(self.module, ty)
     }
 }
