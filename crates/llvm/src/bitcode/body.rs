@@ -143,7 +143,7 @@ impl Body<'_> {
             block::METADATA if self.func.metadata.end() != self.module.metadata.end() => {
                 Err(invalid("order of blocks"))
             }
-            block::METADATA => metadata::read(reader, record, self),
+            block::METADATA => metadata::read(reader, record, self).map(drop),
             block::ATTACHMENTS => reader.for_each(record, |_, operands, _| self.attachments(operands)),
             block::VALUE_NAMES if bodies.lossless => reader.for_each(record, |code, name, _| self.name(code, name)),
             _ => Ok(()),
@@ -155,7 +155,7 @@ impl Body<'_> {
         let (index, pairs) = operands.0.as_rchunks();
         for &[kind, node] in pairs {
             let Some(&kind) = self.tables.attachment_kinds.get(&kind) else { continue };
-            let node = metadata::defined(&self.func.metadata, node)?;
+            let node = self.metadata_numbered(node)?;
             match index.first().map(|&index| self.lists.instructions.get(index as usize)) {
                 None => self.func.own_attachments.push((kind, node)),
                 Some(None) => return Err(invalid("instruction for an attachment")),
@@ -192,6 +192,11 @@ impl Body<'_> {
     #[inline]
     pub fn block_numbered(&self, number: u64) -> Result<Block> {
         if number < self.func.block_count() as u64 { Ok(Block(number as u32)) } else { Err(invalid("block number")) }
+    }
+
+    #[inline]
+    pub fn metadata_numbered(&self, number: u64) -> Result<MdId> {
+        self.tables.numbering.defined(&self.func.metadata, number)
     }
 
     /// `ty` is needed only if the value is yet to be defined.

@@ -1,8 +1,8 @@
 //! `call`, `invoke` and `callbr`, and the operand bundles that precede them.
 
 use super::body::Body;
+use super::codes;
 use super::stream::{Operands, invalid};
-use super::{codes, metadata};
 use brisel_ir::{Bundle, CallSite, Convention, Error, Flags, GlobalId, Intrinsic, Op, Result, Tail, Type, Value};
 
 const TAIL: u64 = 1;
@@ -71,7 +71,7 @@ impl Body<'_> {
     fn argument(&mut self, operands: &mut Operands<'_>, ty: Type) -> Result<Value> {
         match ty {
             Type::METADATA => {
-                let node = metadata::defined(&self.func.metadata, self.relative_number(operands)?.into())?;
+                let node = self.metadata_numbered(self.relative_number(operands)?.into())?;
                 Ok(self.func.metadata_operand(node))
             }
             Type::LABEL => Err(Error::unsupported("a label as an argument")),

@@ -3,7 +3,6 @@
 //! Before LLVM 19, records were calls to `llvm.dbg.*`. Such a call waits for the next instruction.
 
 use super::body::Body;
-use super::metadata::defined;
 use super::stream::{Operands, invalid};
 use brisel_ir::metadata::{Field, MdId, MdKind, MdValue};
 use brisel_ir::{DebugRecord, GlobalId, Op, RecordKind, Result, Value};
@@ -12,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 impl Body<'_> {
     pub(super) fn new_location(&mut self, operands: &mut Operands<'_>) -> Result<()> {
         let [line, column, scope, inlined_at] = operands.array()?;
-        let node = |number: u64| defined(&self.func.metadata, number.wrapping_sub(1)).map(MdValue::Ref);
+        let node = |number: u64| self.metadata_numbered(number.wrapping_sub(1)).map(MdValue::Ref);
         let mut fields = SmallVec::<[_; 7]>::new();
         fields.push((Field::Line, MdValue::Int(line)));
         if column != 0 {
@@ -48,7 +47,7 @@ impl Body<'_> {
     fn nodes<const N: usize>(&self, operands: &mut Operands<'_>) -> Result<[MdId; N]> {
         let mut nodes = [MdId::NONE; N];
         for node in &mut nodes {
-            *node = defined(&self.func.metadata, operands.next()?)?;
+            *node = self.metadata_numbered(operands.next()?)?;
         }
         Ok(nodes)
     }

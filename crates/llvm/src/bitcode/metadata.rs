@@ -1,7 +1,7 @@
 //! Blocks of metadata, of the module or of a function.
 //!
-//! Each record that defines something takes the next id of the arena, so bitcode's numbers are the ids themselves and
-//! a forward reference needs no patching.
+//! Each record that defines something takes the next id of the arena, so bitcode's numbers give the ids by arithmetic
+//! and a forward reference needs no patching.
 
 use super::stream::{Cursor, Operands, Reader, invalid, narrow, pick};
 use super::{Tables, debug_nodes};
@@ -82,10 +82,11 @@ impl<'m> Scope<'m> for ModuleScope<'m> {
 
     fn module_record(&mut self, code: u32, mut operands: Operands<'_>) -> Result<()> {
         let Additions { arena, named, attachments } = &mut self.additions;
+        let numbering = self.tables.numbering;
         match code {
             NAME => self.name = operands.bytes(),
             NAMED => {
-                let nodes = operands.0.iter().map(|&number| defined(arena, number)).collect::<Result<_>>()?;
+                let nodes = operands.0.iter().map(|&number| numbering.defined(arena, number)).collect::<Result<_>>()?;
                 named.push((std::mem::take(&mut self.name), nodes));
             }
             _ => {
@@ -95,7 +96,7 @@ impl<'m> Scope<'m> for ModuleScope<'m> {
                 }
                 for &[kind, node] in operands.0.as_chunks().0 {
                     if let Some(&kind) = self.tables.attachment_kinds.get(&kind) {
-                        attachments.push((GlobalId(global), (kind, defined(arena, node)?)));
+                        attachments.push((GlobalId(global), (kind, numbering.defined(arena, node)?)));
                     }
                 }
             }
@@ -104,10 +105,25 @@ impl<'m> Scope<'m> for ModuleScope<'m> {
     }
 }
 
-/// The node of a number that may not refer forwards.
-#[inline]
-pub(super) fn defined(arena: &Metadata, number: u64) -> Result<MdId> {
-    if number < arena.end().0.into() { Ok(MdId(number as u32)) } else { Err(invalid("metadata number")) }
+/// The ids that follow the module's records but have no number: those of [`Fields::wide`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Numbering {
+    gap_start: u64,
+    gap_len: u64,
+}
+
+impl Numbering {
+    #[inline]
+    fn id(self, number: u64) -> u64 {
+        if number < self.gap_start { number } else { number.saturating_add(self.gap_len) }
+    }
+
+    /// The node of a number that may not refer forwards.
+    #[inline]
+    pub fn defined(self, arena: &Metadata, number: u64) -> Result<MdId> {
+        let id = self.id(number);
+        if id < arena.end().0.into() { Ok(MdId(id as u32)) } else { Err(invalid("metadata number")) }
+    }
 }
 
 /// The fields of the node that is being read.
@@ -116,16 +132,18 @@ pub(super) struct Fields {
     pub list: SmallVec<[(Field, MdValue); 32]>,
     /// A constant that needs a node of its own, for which there is no id until the block ends.
     pub wide: SmallVec<[(Field, ConstId); 1]>,
-    /// One more than the highest number referred to in the block.
+    /// One more than the highest id referred to in the block.
     limit: u64,
+    numbering: Numbering,
 }
 
 impl Fields {
     /// The node of a number that counts from 1, with 0 for `null`.
     #[inline]
     pub fn reference(&mut self, number: u64) -> MdId {
-        self.limit = self.limit.max(number);
-        MdId((number as u32).wrapping_sub(1))
+        let Some(id) = number.checked_sub(1).map(|number| self.numbering.id(number)) else { return MdId::NONE };
+        self.limit = self.limit.max(id.saturating_add(1));
+        MdId(id as u32)
     }
 
     pub fn push_elements(&mut self, numbers: impl Iterator<Item = u64>) {
@@ -136,9 +154,9 @@ impl Fields {
     }
 }
 
-pub(super) fn read<'m>(reader: Reader<'_, '_>, record: &mut Vec<u64>, scope: &mut impl Scope<'m>) -> Result<()> {
+pub(super) fn read<'m>(reader: Reader<'_, '_>, record: &mut Vec<u64>, scope: &mut impl Scope<'m>) -> Result<Numbering> {
     let (module, tables) = scope.context();
-    let (mut fields, mut unfinished) = (Fields::default(), Vec::new());
+    let (mut fields, mut unfinished) = (Fields { numbering: tables.numbering, ..Fields::default() }, Vec::new());
     reader.for_each(record, |code, mut operands, blob| {
         fields.list.clear();
         let (kind, distinct) = match code {
@@ -163,14 +181,15 @@ pub(super) fn read<'m>(reader: Reader<'_, '_>, record: &mut Vec<u64>, scope: &mu
         Ok(())
     })?;
     let arena = scope.arena();
-    if fields.limit > arena.end().0.into() {
+    let gap_start = u64::from(arena.end().0);
+    if fields.limit > gap_start {
         return Err(invalid("metadata number"));
     }
     for (id, kind, distinct, mut list, wide) in unfinished {
         list.extend(wide.into_iter().map(|(field, constant)| (field, MdValue::Ref(arena.add_constant(constant)))));
         arena.define(id, kind, distinct, list);
     }
-    Ok(())
+    Ok(Numbering { gap_start, gap_len: u64::from(arena.end().0) - gap_start })
 }
 
 /// The blob holds the lengths, as a bitstream, and then the text.

@@ -49,6 +49,7 @@ struct Tables {
     attachment_kinds: FxHashMap<u64, AttachmentKind>,
     bundle_tags: Vec<Bytes>,
     sync_scopes: Vec<SyncScope>,
+    numbering: metadata::Numbering,
     alloca_address_space: u32,
 }
 

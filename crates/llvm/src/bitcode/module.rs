@@ -101,6 +101,7 @@ impl ModuleReader<'_> {
                 tables.attribute_lists = attributes::read_lists(reader, &self.groups, &module.attributes, bytes.len())?;
             }
             block::CONSTANTS | block::METADATA if self.has_bodies => return Err(invalid("order of blocks")),
+            block::METADATA if module.metadata.end().0 != 0 => return Err(invalid("second block of metadata")),
             block::CONSTANTS => {
                 let mut constants = ConstantBlock::default();
                 constants.reset(tables.values.len());
@@ -109,8 +110,9 @@ impl ModuleReader<'_> {
             }
             block::METADATA => {
                 let mut scope = ModuleScope::new(module, tables);
-                metadata::read(reader, record, &mut scope)?;
+                let numbering = metadata::read(reader, record, &mut scope)?;
                 scope.finish().apply(module);
+                tables.numbering = numbering;
             }
             block::ATTACHMENT_KINDS => reader.for_each(record, |_, mut operands, _| {
                 let (number, name) = (operands.next()?, operands.bytes());
