@@ -170,6 +170,4 @@ pub struct FunctionCode {
     pub landing_pads: Vec<LandingPad>,
     /// The type information that clauses name; `None` catches everything.
     pub types: Vec<Option<GlobalId>>,
-    /// Whether it passes, returns or computes with `long double` (`ppc_fp128` or `fp128`).
-    pub uses_long_double: bool,
 }

@@ -1,5 +1,110 @@
 //! Finished POWER code and data out, as ELF or assembly text.
+//!
+//! An [`Object`] lays out a module's variables, takes its compiled functions one by one, and lowers all of it to one
+//! model of sections, symbols and relocations. Both writers print that model and decide nothing, so that assembly text
+//! and object file cannot differ.
 
+mod assembly;
 mod code;
+mod eh_frame;
+mod elf;
+mod exceptions;
+mod functions;
+mod initializer;
+mod model;
+mod placement;
+mod special;
+mod symbols;
+mod variables;
 
 pub use code::*;
+
+use brisel_ir::{Block, Error, GlobalId, Module, Result};
+use model::{Model, SymbolId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Gives each function a section of its own, which the linker can drop.
+    pub function_sections: bool,
+    /// The same for variables.
+    pub data_sections: bool,
+    /// Whether the object may become part of a shared library.
+    pub pic: bool,
+}
+
+/// An object file in the making.
+pub struct Object<'m> {
+    module: &'m Module,
+    options: Options,
+    /// Its first symbols are the module's globals, in order.
+    model: Model<'m>,
+    /// Declarations whose symbol is another global's, because a leading `\01` is no part of a name.
+    twins: FxHashMap<GlobalId, GlobalId>,
+    /// The members of `llvm.used`.
+    retained: FxHashSet<GlobalId>,
+    externs: FxHashMap<&'static str, SymbolId>,
+    blocks: FxHashMap<(GlobalId, Block), SymbolId>,
+    literals: FxHashMap<Literal, SymbolId>,
+    toc_entries: FxHashMap<(SymbolId, i64), SymbolId>,
+    /// The pointers through which unwind tables reach personality routines and type information.
+    pointers: FxHashMap<SymbolId, SymbolId>,
+    /// Differences of addresses, which wait until everything has its place.
+    differences: Vec<initializer::Difference>,
+    image: initializer::Image,
+}
+
+impl<'m> Object<'m> {
+    /// Lays out everything in `module` but its functions.
+    pub fn new(module: &'m Module, options: Options) -> Result<Object<'m>> {
+        if !module.assembly.trim_ascii().is_empty() {
+            return Err(Error::unsupported("module-level assembly"));
+        }
+        let mut object = Object {
+            module,
+            options,
+            model: Model::default(),
+            twins: FxHashMap::default(),
+            retained: FxHashSet::default(),
+            externs: FxHashMap::default(),
+            blocks: FxHashMap::default(),
+            literals: FxHashMap::default(),
+            toc_entries: FxHashMap::default(),
+            pointers: FxHashMap::default(),
+            differences: Vec::new(),
+            image: initializer::Image::default(),
+        };
+        object.declare_globals()?;
+        object.find_retained();
+        object.add_variables()?;
+        Ok(object)
+    }
+
+    /// The relocatable ELF file, once every function has been added.
+    pub fn write_elf(self) -> Result<Vec<u8>> {
+        let mut model = self.finish()?;
+        eh_frame::add(&mut model)?;
+        elf::write(&model)
+    }
+
+    /// Text from which GNU as or clang makes the same code and data as [`Self::write_elf`] gives.
+    pub fn write_assembly(self) -> Result<Vec<u8>> {
+        assembly::write(&self.finish()?)
+    }
+
+    fn finish(mut self) -> Result<Model<'m>> {
+        self.place_removed_blocks()?;
+        self.resolve_aliases()?;
+        self.resolve_differences()?;
+        self.add_notes()?;
+        Ok(self.model)
+    }
+}
+
+/// Says in which global an error lies.
+#[cold]
+fn in_global(error: Error, module: &Module, id: GlobalId) -> Error {
+    let name = &module.globals[id].name;
+    let name = if name.is_empty() { "an unnamed global".into() } else { format!("@{}", name.escape_ascii()) };
+    Error::new(error.kind(), format!("in {name}: {error}"))
+}

@@ -1,0 +1,286 @@
+//! The model as assembly text.
+//!
+//! Each section is printed once, from start to end, with its padding spelled out, so an assembler has no layout to
+//! decide. Bytes inside a procedure are printed as instructions, and all others as data.
+
+mod instructions;
+mod names;
+
+use crate::LocalEntry;
+use crate::model::{Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolId};
+use crate::placement::Contents;
+use brisel_ir::{Result, Visibility};
+use names::{Names, write_name, write_string};
+use object::elf;
+use rustc_hash::FxHashSet;
+use std::fmt::Arguments;
+use std::io::Write;
+
+const BYTES_PER_LINE: usize = 64;
+
+/// What is still to be printed in the current section, each by ascending offset.
+#[derive(Default)]
+struct Pending<'a> {
+    symbols: &'a [(u64, SymbolId)],
+    relocations: &'a [Relocation],
+}
+
+struct Printer<'a> {
+    model: &'a Model<'a>,
+    names: &'a Names,
+    pending: Pending<'a>,
+    out: Vec<u8>,
+}
+
+pub fn write(model: &Model) -> Result<Vec<u8>> {
+    let needed = model.needed_symbols();
+    let names = Names::new(model, &needed)?;
+    let mut symbols = vec![Vec::new(); model.sections.len()];
+    let mut procedures = vec![Vec::new(); model.sections.len()];
+    for procedure in &model.procedures {
+        if let Place::In(section, offset) = model.symbols[procedure.start].place {
+            procedures[section.0 as usize].push((offset, procedure));
+        }
+    }
+    let mut printer = Printer { model, names: &names, pending: Pending::default(), out: Vec::new() };
+    printer.preamble();
+    for (id, symbol) in model.symbols.entries().filter(|&(id, _)| needed[id]) {
+        match symbol.place {
+            Place::In(section, offset) => symbols[section.0 as usize].push((offset, id)),
+            Place::Undefined => printer.declare(id),
+            Place::Absolute(value) => {
+                printer.declare(id);
+                printer.directive(".set", id, format_args!(", {value}"));
+            }
+            Place::Common { align } => {
+                printer.declare(id);
+                printer.directive(".comm", id, format_args!(", {}, {align}", symbol.size));
+            }
+        }
+    }
+    symbols.iter_mut().for_each(|symbols| symbols.sort_unstable());
+    // Assemblers start with these, and would not let a section of the same name have other flags.
+    let standard = [Contents::Code, Contents::Data];
+    let standard = standard.map(|contents| contents.header());
+    let mut seen = FxHashSet::default();
+    for (index, section) in model.sections.iter().enumerate() {
+        let header = &section.header;
+        let unusual = standard.iter().any(|other| other.name == header.name && other != header);
+        let unique = unusual || !seen.insert((&header.name, header.group));
+        printer.section_header(header, unique.then_some(index))?;
+        printer.pending = Pending { symbols: &symbols[index], relocations: &section.relocations };
+        printer.section(section, &procedures[index]);
+    }
+    Ok(printer.out)
+}
+
+impl Printer<'_> {
+    fn text(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    /// Lets `write!` and `writeln!` print without a result, as appending to memory cannot fail.
+    fn write_fmt(&mut self, arguments: Arguments) {
+        self.out.write_fmt(arguments).expect("a vector takes any bytes");
+    }
+
+    fn name(&mut self, symbol: SymbolId) {
+        self.out.extend_from_slice(self.names.get(symbol));
+    }
+
+    fn addend(&mut self, addend: i64) {
+        if addend != 0 {
+            write!(self, "{addend:+}");
+        }
+    }
+
+    fn directive(&mut self, directive: &str, symbol: SymbolId, rest: Arguments) {
+        write!(self, "\t{directive} ");
+        self.name(symbol);
+        writeln!(self, "{rest}");
+    }
+
+    fn preamble(&mut self) {
+        // Naming the newest CPU only lets the assembler accept every instruction; the object does not record it.
+        self.text("\t.abiversion 2\n\t.machine power10\n");
+        if let Some(name) = self.model.source_name.filter(|name| !name.contains(&0)) {
+            self.text("\t.file ");
+            write_string(&mut self.out, name);
+            self.text("\n");
+        }
+        if let Some(value) = self.model.float_abi {
+            writeln!(self, "\t.gnu_attribute 4, {value}");
+        }
+    }
+
+    fn section_header(&mut self, header: &Header, unique: Option<usize>) -> Result<()> {
+        const LETTERS: [(elf::SectionFlags, u8); 9] = [
+            (elf::SHF_ALLOC, b'a'),
+            (elf::SHF_EXCLUDE, b'e'),
+            (elf::SHF_WRITE, b'w'),
+            (elf::SHF_EXECINSTR, b'x'),
+            (elf::SHF_MERGE, b'M'),
+            (elf::SHF_STRINGS, b'S'),
+            (elf::SHF_TLS, b'T'),
+            (elf::SHF_LINK_ORDER, b'o'),
+            (elf::SHF_GNU_RETAIN, b'R'),
+        ];
+        self.text("\n\t.section ");
+        write_name(&mut self.out, &header.name)?;
+        self.text(",\"");
+        self.out.extend(LETTERS.iter().filter(|(flag, _)| header.has(*flag)).map(|(_, letter)| letter));
+        self.text(if header.group.is_none() { "\",@" } else { "G\",@" });
+        match header.kind {
+            elf::SHT_PROGBITS => self.text("progbits"),
+            elf::SHT_NOBITS => self.text("nobits"),
+            elf::SHT_NOTE => self.text("note"),
+            elf::SHT_INIT_ARRAY => self.text("init_array"),
+            elf::SHT_FINI_ARRAY => self.text("fini_array"),
+            elf::SHT_PREINIT_ARRAY => self.text("preinit_array"),
+            other => write!(self, "{:#x}", other.0),
+        }
+        if header.entry_size != 0 {
+            write!(self, ",{}", header.entry_size);
+        }
+        if header.has(elf::SHF_LINK_ORDER) {
+            self.text(",");
+            match self.model.linked_section(header) {
+                Some(_) => self.name(header.linked),
+                None => self.text("0"),
+            }
+        }
+        if let Some(group) = header.group.get().map(|group| &self.model.groups[group]) {
+            self.text(",");
+            write_name(&mut self.out, &group.name)?;
+            self.text(if group.deduplicate { ",comdat" } else { "" });
+        }
+        if let Some(number) = unique {
+            write!(self, ",unique,{number}");
+        }
+        self.text("\n");
+        Ok(())
+    }
+
+    fn section(&mut self, section: &Section, procedures: &[(u64, &Procedure)]) {
+        if section.align > 1 {
+            writeln!(self, "\t.p2align {}", section.align.ilog2());
+        }
+        let mut position = 0;
+        for &(start, procedure) in procedures {
+            self.data(section, position, start);
+            position = start + u64::from(procedure.size);
+            self.procedure(procedure, start, &section.bytes[start as usize..position as usize]);
+        }
+        self.data(section, position, section.size);
+        self.define_symbols(section.size, u64::MAX);
+    }
+
+    fn declare(&mut self, id: SymbolId) {
+        let symbol = &self.model.symbols[id];
+        let binding = match symbol.binding {
+            Binding::Private | Binding::Local => None,
+            Binding::Global => Some(".globl"),
+            Binding::Weak => Some(".weak"),
+        };
+        let visibility = match symbol.visibility {
+            Visibility::Default => None,
+            Visibility::Hidden => Some(".hidden"),
+            Visibility::Protected => Some(".protected"),
+        };
+        for directive in binding.into_iter().chain(visibility) {
+            self.directive(directive, id, format_args!(""));
+        }
+        let kind = match symbol.kind {
+            elf::STT_FUNC => "function",
+            elf::STT_GNU_IFUNC => "gnu_indirect_function",
+            elf::STT_TLS => "tls_object",
+            elf::STT_OBJECT if symbol.binding != Binding::Private => "object",
+            _ => return,
+        };
+        self.directive(".type", id, format_args!(", @{kind}"));
+        if matches!(symbol.place, Place::In(..)) {
+            self.directive(".size", id, format_args!(", {}", symbol.size));
+        }
+    }
+
+    /// Defines the symbols up to the offset `last`, when the text has reached `position`.
+    fn define_symbols(&mut self, position: u64, last: u64) {
+        while let [(offset, id), ref rest @ ..] = *self.pending.symbols
+            && offset <= last
+        {
+            self.pending.symbols = rest;
+            self.declare(id);
+            if offset == position {
+                self.name(id);
+                self.text(":\n");
+            } else {
+                self.directive(".set", id, format_args!(", .{:+}", offset.wrapping_sub(position) as i64));
+            }
+            match self.model.symbols[id].local_entry {
+                LocalEntry::Same => {}
+                LocalEntry::ClobbersToc => self.directive(".localentry", id, format_args!(", 1")),
+                LocalEntry::At(offset) => self.directive(".localentry", id, format_args!(", {offset}")),
+            }
+        }
+    }
+
+    fn relocation_at(&mut self, position: u64) -> Option<Relocation> {
+        let (first, rest) = self.pending.relocations.split_first().filter(|(first, _)| first.offset == position)?;
+        self.pending.relocations = rest;
+        Some(*first)
+    }
+
+    fn data(&mut self, section: &Section, mut position: u64, end: u64) {
+        while position < end {
+            self.define_symbols(position, position);
+            if let Some(relocation) = self.relocation_at(position) {
+                position += self.address(relocation);
+                continue;
+            }
+            let next_symbol = self.pending.symbols.first().map_or(end, |symbol| symbol.0);
+            let next = self.pending.relocations.first().map_or(end, |entry| entry.offset).min(next_symbol).min(end);
+            match section.bytes.get(position as usize..next as usize) {
+                Some(bytes) => self.bytes(bytes, section.header.has(elf::SHF_EXECINSTR)),
+                None => writeln!(self, "\t.zero {}", next - position),
+            }
+            position = next;
+        }
+    }
+
+    /// Prints a relocated field and returns its size.
+    fn address(&mut self, relocation: Relocation) -> u64 {
+        let (size, end) = match relocation.kind {
+            RelocationKind::Absolute(size) => (size, "\n"),
+            RelocationKind::Relative(size) => (size, "-.\n"),
+            RelocationKind::Instruction(_) => unreachable!("only procedures hold instructions"),
+        };
+        self.text(match size {
+            2 => "\t.short ",
+            4 => "\t.long ",
+            _ => "\t.quad ",
+        });
+        self.name(relocation.symbol);
+        self.addend(relocation.addend);
+        self.text(end);
+        size.into()
+    }
+
+    fn bytes(&mut self, mut bytes: &[u8], among_code: bool) {
+        while among_code && let Some(rest) = bytes.strip_prefix(&NOP) {
+            self.text("\tnop\n");
+            bytes = rest;
+        }
+        while !bytes.is_empty() {
+            let mut count = bytes.iter().take_while(|&&byte| byte == 0).count();
+            if count >= bytes.len().min(16) {
+                writeln!(self, "\t.zero {count}");
+            } else {
+                count = bytes.len().min(BYTES_PER_LINE);
+                self.text("\t.ascii ");
+                write_string(&mut self.out, &bytes[..count]);
+                self.text("\n");
+            }
+            bytes = &bytes[count..];
+        }
+    }
+}

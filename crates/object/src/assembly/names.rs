@@ -1,0 +1,77 @@
+//! How symbols and sections are spelled, so that GNU as and clang both read back the same bytes.
+
+use crate::model::{Binding, Model, SymbolId};
+use brisel_ir::{EntityVec, Error, Result};
+
+fn is_plain(name: &[u8]) -> bool {
+    name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.')
+}
+
+/// Appends a name, in quotes unless it is an identifier.
+pub fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
+    // The assemblers have no escape for these in a name, and a lone dot is the current position even in quotes.
+    if name.iter().any(|byte| b"\0\n\r".contains(byte)) || name == b"." {
+        return Err(Error::unsupported(format!("the name `{}` in assembly text", name.escape_ascii())));
+    }
+    if is_plain(name) && !matches!(name, [] | [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) {
+        out.extend_from_slice(name);
+        return Ok(());
+    }
+    out.push(b'"');
+    for &byte in name {
+        out.extend(b"\"\\".contains(&byte).then_some(b'\\'));
+        out.push(byte);
+    }
+    out.push(b'"');
+    Ok(())
+}
+
+/// Appends a string literal.
+pub fn write_string(out: &mut Vec<u8>, text: &[u8]) {
+    out.push(b'"');
+    for &byte in text {
+        match byte {
+            b'"' | b'\\' => out.extend([b'\\', byte]),
+            b'\n' => out.extend(b"\\n"),
+            b' '..=b'~' => out.push(byte),
+            _ => out.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
+        }
+    }
+    out.push(b'"');
+}
+
+/// The spelling of every symbol that the text mentions.
+pub struct Names {
+    /// What labels start with. No other name does.
+    pub label_prefix: String,
+    text: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Names {
+    pub fn new(model: &Model, needed: &EntityVec<SymbolId, bool>) -> Result<Names> {
+        let public = model.symbols.iter().filter(|symbol| symbol.binding != Binding::Private);
+        let names = public.map(|symbol| &symbol.name).chain(model.groups.iter().map(|group| &group.name));
+        let underscores = |rest: &[u8]| 1 + rest.iter().take_while(|&&byte| byte == b'_').count();
+        let longest = names.filter_map(|name| name.strip_prefix(b".L")).map(underscores).max();
+        let label_prefix = format!(".L{}", "_".repeat(longest.unwrap_or(0)));
+
+        let (mut text, mut ends) = (Vec::new(), vec![0]);
+        for (id, symbol) in model.symbols.entries() {
+            if symbol.binding == Binding::Private {
+                text.extend(format!("{label_prefix}{}", id.0).bytes());
+                if !symbol.name.is_empty() && is_plain(&symbol.name) {
+                    text.extend(b".".iter().chain(symbol.name.strip_prefix(b".").unwrap_or(&symbol.name)));
+                }
+            } else if needed[id] {
+                write_name(&mut text, &symbol.name)?;
+            }
+            ends.push(text.len());
+        }
+        Ok(Names { label_prefix, text, ends })
+    }
+
+    pub fn get(&self, symbol: SymbolId) -> &[u8] {
+        &self.text[self.ends[symbol.0 as usize]..self.ends[symbol.0 as usize + 1]]
+    }
+}

@@ -1,0 +1,123 @@
+//! Adding a compiled function: its code, its tables, and the `.toc` entries and literals that it shares with others.
+
+use crate::model::{Header, Place, Procedure, Relocation, RelocationKind, SymbolId};
+use crate::placement::Contents;
+use crate::{Fixup, FunctionCode, Literal, Object, Reference, Symbol};
+use brisel_ir::{AttrFlags, Error, ErrorKind, Result};
+
+impl Object<'_> {
+    /// Appends a function to its section. The same functions in the same order give the same output.
+    pub fn add_function(&mut self, code: FunctionCode) -> Result<()> {
+        let name = &self.module.globals[code.id].name;
+        self.place_function(code).map_err(|error| error.in_function(name))
+    }
+
+    fn place_function(&mut self, code: FunctionCode) -> Result<()> {
+        let module = self.module;
+        let global = &module.globals[code.id];
+        let header = global.as_function().ok_or_else(|| Error::new(ErrorKind::Internal, "code for a variable"))?;
+        if !global.is_emitted() {
+            return Ok(());
+        }
+        if !header.prologue.is_none() {
+            return Err(Error::unsupported("`prologue` data"));
+        }
+        let section = self.section_for(code.id, Contents::Code);
+        let mut align = global.align.unwrap_or(4).max(code.align.into()).max(4);
+        if let Some(prefix) = header.prefix.get() {
+            // The data ends where the code starts, and the code keeps its alignment.
+            let size = module.types.layout(module.constants.ty(prefix)).size;
+            self.model.append(section, align, &[], size.wrapping_neg() % align)?;
+            self.build_image(prefix)?;
+            self.append_image(code.id, section, 1, size)?;
+            align = 1;
+        }
+        let (start, base) = self.model.append_labelled(section, align, &code.bytes)?;
+        let symbol = &mut self.model.symbols[SymbolId(code.id.0)];
+        symbol.place = Place::In(section, base);
+        symbol.size = code.bytes.len() as u64;
+        symbol.local_entry = code.local_entry;
+
+        for &(block, offset) in &code.block_labels {
+            let label = self.block_symbol(code.id, block);
+            self.model.symbols[label].place = Place::In(section, base + u64::from(offset));
+        }
+        let tables = self.add_jump_tables(&code, start)?;
+        for &(offset, reference) in &code.fixups {
+            let (kind, symbol, addend) = self.resolve(&code, &tables, offset, reference)?;
+            let (offset, kind) = (base + u64::from(offset), RelocationKind::Instruction(kind));
+            self.model.sections[section].relocations.push(Relocation { offset, kind, symbol, addend });
+        }
+
+        let attributes = &module.attributes_of(code.id).function;
+        let unwinds =
+            attributes.has(AttrFlags::UWTABLE) || !attributes.has(AttrFlags::NOUNWIND) || !header.personality.is_none();
+        let handlers = self.add_handlers(&code, header.personality)?;
+        let unwind = unwinds.then_some(code.unwind);
+        self.model.procedures.push(Procedure { start, size: code.bytes.len() as u32, unwind, handlers });
+        Ok(())
+    }
+
+    fn add_jump_tables(&mut self, code: &FunctionCode, start: SymbolId) -> Result<Vec<SymbolId>> {
+        let add = |targets: &Vec<u32>| {
+            let section = self.section_beside(code.id, Contents::ReadOnly.header());
+            let table = self.model.append(section, 4, &[], 4 * targets.len() as u64)?;
+            let entries = (0..).step_by(4).zip(targets).map(|(at, &target)| Relocation {
+                offset: table + at,
+                kind: RelocationKind::Relative(4),
+                symbol: start,
+                addend: i64::from(target) + at as i64,
+            });
+            self.model.sections[section].relocations.extend(entries);
+            Ok(self.model.label(Place::In(section, table)))
+        };
+        code.jump_tables.iter().map(add).collect()
+    }
+
+    fn resolve(
+        &mut self,
+        code: &FunctionCode,
+        tables: &[SymbolId],
+        offset: u32,
+        Reference { symbol, mut addend, kind }: Reference,
+    ) -> Result<(Fixup, SymbolId, i64)> {
+        let mut symbol = match symbol {
+            Symbol::Global(global) => self.symbol_of(global),
+            Symbol::Extern(name) => self.extern_symbol(name),
+            Symbol::Block(function, block) => self.block_symbol(function, block),
+            Symbol::Literal(index) => self.literal(code.literals[index as usize])?,
+            Symbol::JumpTable(index) => tables[index as usize],
+            Symbol::TocBase => self.extern_symbol(".TOC."),
+        };
+        match kind {
+            Fixup::EntryHa | Fixup::EntryLoDs | Fixup::EntryDs => {
+                (symbol, addend) = (self.toc_entry(symbol, addend)?, 0)
+            }
+            Fixup::GlobalEntryHa | Fixup::GlobalEntryLo => addend += i64::from(offset),
+            Fixup::TlsGdCall | Fixup::TlsLdCall => self.model.tls_get_addr = self.extern_symbol("__tls_get_addr"),
+            _ => {}
+        }
+        Ok((kind, symbol, addend))
+    }
+
+    fn literal(&mut self, literal: Literal) -> Result<SymbolId> {
+        if let Some(&label) = self.literals.get(&literal) {
+            return Ok(label);
+        }
+        let section = self.model.section(Contents::Literal(literal.size).header());
+        let (label, _) =
+            self.model.append_labelled(section, literal.size.into(), &literal.bytes[..literal.size.into()])?;
+        self.literals.insert(literal, label);
+        Ok(label)
+    }
+
+    fn toc_entry(&mut self, symbol: SymbolId, addend: i64) -> Result<SymbolId> {
+        if let Some(&label) = self.toc_entries.get(&(symbol, addend)) {
+            return Ok(label);
+        }
+        let section = self.model.section(Header::new(".toc", Contents::Data.header().flags));
+        let label = self.model.append_pointer(section, symbol, addend)?;
+        self.toc_entries.insert((symbol, addend), label);
+        Ok(label)
+    }
+}
