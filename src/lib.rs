@@ -1,1 +1,82 @@
-//! A fast optimizing back end for 64-bit little-endian POWER.
+//! A fast optimizing back end for 64-bit little-endian POWER: LLVM IR in, an ELF object or assembly text out.
+//!
+//! ```
+//! let ir = b"define i64 @twice(i64 %x) {\n  %y = add i64 %x, %x\n  ret i64 %y\n}\n";
+//! let object = brisel::compile(ir, &brisel::Options::default())?;
+//! assert!(object.starts_with(b"\x7fELF"));
+//!
+//! let error = brisel::compile(b"define i64 @f() { ret i64 %x }", &brisel::Options::default()).unwrap_err();
+//! assert_eq!(error.kind(), brisel::ErrorKind::Malformed);
+//! assert_eq!(error.function(), Some(&b"f"[..]));
+//! # Ok::<(), brisel::Error>(())
+//! ```
+//!
+//! The library has no global state, and any number of threads may use it at once. It does not print or exit. A bug
+//! that panics is caught, after the program's panic hook has run, and comes back as an [`ErrorKind::Internal`] error.
+
+#![warn(missing_docs)]
+
+mod options;
+mod pass;
+mod pending;
+mod pipeline;
+mod schedule;
+
+pub use brisel_codegen::{FramePointer, OptLevel, cpu_named};
+pub use brisel_ir::{CodeModel, Error, ErrorKind, Location, Result};
+pub use brisel_isa::Cpu;
+pub use brisel_llvm::is_bitcode;
+pub use options::{FileType, Options};
+pub use pass::{Pass, Report};
+
+use brisel_codegen::support;
+use brisel_ir::Module;
+use brisel_llvm::{Bodies, ReadOptions};
+use brisel_object::Object;
+use pipeline::Job;
+
+/// Compiles a module of LLVM IR, text or bitcode, to the contents of an output file.
+///
+/// An error's [`Location`] is an offset into `input`, or unknown if it concerns the module as a whole.
+pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>> {
+    let mut report = Report::default();
+    Input::read(input, &mut report)?.compile(options, &mut report)
+}
+
+/// A module that has been read but for its function bodies, which are decoded one at a time as they are compiled.
+///
+/// This is [`compile`] in two steps, for callers that want a [`Report`] or several outputs.
+pub struct Input<'a> {
+    module: Module,
+    bodies: Bodies<'a>,
+}
+
+impl<'a> Input<'a> {
+    /// Reads text or bitcode, which are told apart by content.
+    pub fn read(bytes: &'a [u8], report: &mut Report) -> Result<Input<'a>> {
+        let (module, bodies) = report.run(Pass::Read, || brisel_llvm::read(bytes, ReadOptions::default()))?;
+        Ok(Input { module, bodies })
+    }
+
+    /// Compiles the module. The output, or the error, is the same for any number of threads.
+    pub fn compile(&self, options: &Options, report: &mut Report) -> Result<Vec<u8>> {
+        let module = &self.module;
+        let codegen = report.run(Pass::Verify, || {
+            let codegen = options.for_module(module)?;
+            brisel_ir::verify_module(module)?;
+            support::check_module(module)?;
+            Ok(codegen)
+        })?;
+        if !module.named_metadata("llvm.dbg.cu").is_empty() {
+            report.warnings.push("debug information is not supported yet, and is left out".into());
+        }
+
+        let mut object = report.run(Pass::Write, || Object::new(module, options.for_object()))?;
+        let job = Job { module, bodies: &self.bodies, options, codegen };
+        schedule::compile_functions(&job, &mut object, report)?;
+        report.run(Pass::Write, || match options.file_type {
+            FileType::Object => object.write_elf(),
+            FileType::Assembly => object.write_assembly(),
+        })
+    }
+}

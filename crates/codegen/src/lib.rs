@@ -2,8 +2,11 @@
 //!
 //! Each pass is a struct that owns its scratch memory, and is run on one function after another.
 
+mod features;
 pub mod legalize;
 pub mod mir;
+pub mod support;
 mod target;
 
-pub use target::{FramePointer, OptLevel, Options, Subtarget, cpu_named};
+pub use features::check_features;
+pub use target::{FramePointer, OptLevel, Options, Subtarget, Subtargets, cpu_named};

@@ -1,8 +1,12 @@
 //! What the caller asks of the code generator, and what that and a function's attributes make of the machine.
 
-use brisel_ir::{AttrFlags, CodeModel, Error, GlobalId, Module, Result};
+use crate::features::Features;
+use crate::support;
+use brisel_ir::{AttrFlags, AttrListId, CodeModel, Error, GlobalId, Module, Result};
 use brisel_isa::Cpu;
 use brisel_seq::{Effort, Target};
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Default)]
 pub enum OptLevel {
@@ -80,15 +84,36 @@ pub struct Subtarget {
     pub frame_pointer: FramePointer,
 }
 
+/// Finds each function's subtarget, and refuses the functions that ask for what is not implemented. It serves one
+/// module and one set of options.
+#[derive(Default)]
+pub struct Subtargets {
+    by_attributes: FxHashMap<AttrListId, Subtarget>,
+}
+
+impl Subtargets {
+    pub fn of(&mut self, module: &Module, function: GlobalId, options: &Options) -> Result<Subtarget> {
+        support::check_header(&module.globals[function])?;
+        Ok(match self.by_attributes.entry(module.globals[function].attributes) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(Subtarget::of(module, function, options)?),
+        })
+    }
+}
+
 impl Subtarget {
     pub fn of(module: &Module, function: GlobalId, options: &Options) -> Result<Subtarget> {
         let attributes = &module.attributes_of(function).function;
-        let cpu = attributes.string("target-cpu").map_or(Ok(options.cpu), cpu_named)?;
-        let mut target = Subtarget {
-            cpu,
+        support::check_attributes(attributes)?;
+        let mut features = Features::of(attributes.string("target-cpu").map_or(Ok(options.cpu), cpu_named)?);
+        // LLVM too only warns of a name in the IR that it does not know, and front ends add names of their own.
+        features.apply(attributes.string("target-features").unwrap_or_default());
+        features.apply(options.features.as_bytes());
+        Ok(Subtarget {
+            cpu: features.cpu()?,
             altivec: true,
             vsx: true,
-            prefixed: cpu >= Cpu::Pwr10,
+            prefixed: features.prefixed(),
             level: if attributes.has(AttrFlags::OPTNONE) { OptLevel::O0 } else { options.level },
             optimize_size: attributes.has(AttrFlags::OPTSIZE | AttrFlags::MINSIZE),
             minimize_size: attributes.has(AttrFlags::MINSIZE),
@@ -100,21 +125,7 @@ impl Subtarget {
                 Some(_) => FramePointer::None,
                 None => options.frame_pointer,
             },
-        };
-        target.apply_features(attributes.string("target-features").unwrap_or_default(), options.features.as_bytes())?;
-        Ok(target)
-    }
-
-    fn apply_features(&mut self, of_function: &[u8], of_options: &[u8]) -> Result<()> {
-        for feature in [of_function, of_options].into_iter().flat_map(|list| list.split(|&byte| byte == b',')) {
-            match feature {
-                b"-altivec" => (self.altivec, self.vsx) = (false, false),
-                b"-vsx" => self.vsx = false,
-                b"-prefix-instrs" => self.prefixed = false,
-                _ => {}
-            }
-        }
-        Ok(())
+        })
     }
 
     pub fn optimizes(&self) -> bool {

@@ -10,6 +10,8 @@ mod write;
 
 pub use write::{Writer, write_function};
 
+pub use bitcode::is_bitcode;
+
 use brisel_ir::{Function, GlobalId, Module, Result, Value};
 
 #[derive(Clone, Copy, Debug, Default)]

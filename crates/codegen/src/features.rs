@@ -1,0 +1,158 @@
+//! LLVM's target features, and the CPU that a list of them leaves.
+//!
+//! The code generator uses all of POWER8 freely, and later instructions by CPU alone. So switching off a later feature
+//! lowers the CPU, and switching off one of POWER8's is refused. The last mention of a feature counts.
+
+use brisel_ir::{Error, ErrorKind, Result};
+use brisel_isa::Cpu;
+
+/// The later instruction sets, as bits.
+const ISA_3_0: u8 = 1;
+const POWER9_ALTIVEC: u8 = 2;
+const POWER9_VECTOR: u8 = 4;
+const ISA_3_1: u8 = 8;
+const POWER10_VECTOR: u8 = 16;
+const PREFIXED: u8 = 32;
+const POWER9: u8 = ISA_3_0 | POWER9_ALTIVEC | POWER9_VECTOR;
+const POWER10: u8 = POWER9 | ISA_3_1 | POWER10_VECTOR;
+
+enum Feature {
+    /// Cannot be switched off.
+    Required,
+    /// Cannot be switched on.
+    Unimplemented,
+    /// A tuning hint, or instructions that only an intrinsic or inline assembly asks for.
+    Neutral,
+    /// What switching it on adds, and what switching it off takes away.
+    Later { adds: u8, removes: u8 },
+}
+
+#[rustfmt::skip]
+fn feature_named(name: &[u8]) -> Option<Feature> {
+    Some(match name {
+        b"64bit" | b"64bit-support" | b"64bitregs" | b"altivec" | b"bpermd" | b"cmpb" | b"direct-move" | b"extdiv"
+        | b"fcpsgn" | b"fpcvt" | b"fprnd" | b"fpu" | b"fsqrt" | b"hard-float" | b"isa-v206-instructions"
+        | b"isa-v207-instructions" | b"isel" | b"ldbrx" | b"lfiwax" | b"mfocrf" | b"partword-atomics" | b"popcntd"
+        | b"power8-altivec" | b"power8-vector" | b"stfiwx" | b"vsx" => Feature::Required,
+
+        b"aix" | b"aix-shared-lib-tls-model-opt" | b"aix-small-local-dynamic-tls" | b"aix-small-local-exec-tls"
+        | b"booke" | b"e500" | b"efpu2" | b"longcall" | b"msync" | b"ppc4xx" | b"ppc6xx" | b"rop-protect"
+        | b"spe" => Feature::Unimplemented,
+
+        b"allow-unaligned-fp-access" | b"crbits" | b"crypto" | b"fast-MFLR" | b"float128" | b"fre" | b"fres"
+        | b"frsqrte" | b"frsqrtes" | b"fuse-add-logical" | b"fuse-addi-load" | b"fuse-addis-load" | b"fuse-arith-add"
+        | b"fuse-back2back" | b"fuse-cmp" | b"fuse-logical" | b"fuse-logical-add" | b"fuse-sha3" | b"fuse-store"
+        | b"fuse-wideimm" | b"fuse-zeromove" | b"fusion" | b"htm" | b"icbt" | b"invariant-function-descriptors"
+        | b"isa-future-instructions" | b"mma" | b"modern-aix-as" | b"paired-vector-memops" | b"pcrelative-memops"
+        | b"ppc-postra-sched" | b"ppc-prera-sched" | b"predictable-select-expensive" | b"privileged"
+        | b"quadword-atomics" | b"recipprec" | b"secure-plt" | b"slow-popcntd" | b"two-const-nr"
+        | b"vectors-use-two-units" => Feature::Neutral,
+
+        b"isa-v30-instructions" => Feature::Later { adds: ISA_3_0, removes: ISA_3_0 },
+        b"power9-altivec" => Feature::Later { adds: ISA_3_0 | POWER9_ALTIVEC, removes: POWER9_ALTIVEC },
+        b"power9-vector" => Feature::Later { adds: POWER9, removes: POWER9_VECTOR },
+        b"isa-v31-instructions" => Feature::Later { adds: ISA_3_0 | ISA_3_1, removes: ISA_3_1 },
+        b"power10-vector" => Feature::Later { adds: POWER10, removes: POWER10_VECTOR },
+        b"prefix-instrs" => Feature::Later { adds: PREFIXED, removes: PREFIXED },
+        _ => return None,
+    })
+}
+
+/// Each item of a list, as whether it is switched on and its name.
+fn items(list: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
+    list.split(|&byte| byte == b',').filter_map(|item| match item {
+        [] => None,
+        [b'-', name @ ..] => Some((false, name)),
+        [b'+', name @ ..] | name => Some((true, name)),
+    })
+}
+
+/// Checks a list in the form of `-mattr`: every name is known, and the whole can be honoured.
+pub fn check_features(list: &str) -> Result<()> {
+    if let Some((_, name)) = items(list.as_bytes()).find(|(_, name)| feature_named(name).is_none()) {
+        let message = format!("`{}` is not one of LLVM's features for POWER", name.escape_ascii());
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let mut features = Features::of(Cpu::Pwr8);
+    features.apply(list.as_bytes());
+    features.cpu().map(drop)
+}
+
+pub(crate) struct Features<'a> {
+    later: u8,
+    /// The items that cannot be honoured, and that no later item has taken back.
+    refused: Vec<(bool, &'a [u8])>,
+}
+
+impl<'a> Features<'a> {
+    pub fn of(cpu: Cpu) -> Features<'a> {
+        let later = if cpu >= Cpu::Pwr10 {
+            POWER10 | PREFIXED
+        } else if cpu >= Cpu::Pwr9 {
+            POWER9
+        } else {
+            0
+        };
+        Features { later, refused: Vec::new() }
+    }
+
+    pub fn apply(&mut self, list: &'a [u8]) {
+        for (on, name) in items(list) {
+            self.refused.retain(|&(_, earlier)| earlier != name);
+            match (feature_named(name), on) {
+                (Some(Feature::Required), false) | (Some(Feature::Unimplemented), true) => self.refused.push((on, name)),
+                (Some(Feature::Later { adds, .. }), true) => self.later |= adds,
+                (Some(Feature::Later { removes, .. }), false) => self.later &= !removes,
+                _ => {}
+            }
+        }
+    }
+
+    /// The latest CPU all of whose instructions may be used.
+    pub fn cpu(&self) -> Result<Cpu> {
+        match self.refused.first() {
+            Some(&(on, name)) => {
+                let sign = if on { '+' } else { '-' };
+                Err(Error::unsupported(format_args!("the target feature `{sign}{}`", name.escape_ascii())))
+            }
+            None if self.has(POWER10) => Ok(Cpu::Pwr10),
+            None if self.has(POWER9) => Ok(Cpu::Pwr9),
+            None => Ok(Cpu::Pwr8),
+        }
+    }
+
+    pub fn prefixed(&self) -> bool {
+        self.has(POWER10 | PREFIXED)
+    }
+
+    fn has(&self, all: u8) -> bool {
+        self.later & all == all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outcome(cpu: Cpu, list: &str) -> Result<(Cpu, bool), String> {
+        let mut features = Features::of(cpu);
+        features.apply(list.as_bytes());
+        features.cpu().map(|cpu| (cpu, features.prefixed())).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn later_features_move_the_cpu() {
+        assert_eq!(outcome(Cpu::Pwr10, ""), Ok((Cpu::Pwr10, true)));
+        assert_eq!(outcome(Cpu::Pwr10, "-prefix-instrs"), Ok((Cpu::Pwr10, false)));
+        assert_eq!(outcome(Cpu::Pwr10, "-power10-vector"), Ok((Cpu::Pwr9, false)));
+        assert_eq!(outcome(Cpu::Pwr10, "-power9-vector"), Ok((Cpu::Pwr8, false)));
+        assert_eq!(outcome(Cpu::Pwr8, "+power9-vector"), Ok((Cpu::Pwr9, false)));
+        assert_eq!(outcome(Cpu::Pwr8, "+isa-v30-instructions,-spe,-rop-protect"), Ok((Cpu::Pwr8, false)));
+    }
+
+    #[test]
+    fn the_last_mention_counts() {
+        assert_eq!(outcome(Cpu::Pwr8, "-vsx,+vsx"), Ok((Cpu::Pwr8, false)));
+        assert_eq!(outcome(Cpu::Pwr8, "+vsx,-vsx"), Err("the target feature `-vsx` is not supported".into()));
+    }
+}

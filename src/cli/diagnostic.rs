@@ -1,0 +1,51 @@
+//! Shows an error: with its line of the input for text, and with its offset for bitcode.
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use brisel::{Error, ErrorKind, Location};
+use std::io::{self, IsTerminal};
+
+pub fn render(error: &Error, name: &str, input: &[u8]) -> String {
+    let mut title = match error.function() {
+        Some([]) => format!("in an unnamed function: {error}"),
+        Some(function) => format!("in function `{}`: {error}", printable(function)),
+        None => error.to_string(),
+    };
+    if error.kind() == ErrorKind::Internal {
+        title.insert_str(0, "internal error (a bug in brisel) ");
+    }
+    match error.location() {
+        Location::Offset(offset) if brisel::is_bitcode(input) => format!("error: {name}: at byte {offset}: {title}\n"),
+        Location::Offset(offset) => with_source_line(&title, name, input, offset.min(input.len())),
+        _ => format!("error: {name}: {title}\n"),
+    }
+}
+
+/// Text as it is, but for control characters and bytes that are not UTF-8.
+fn printable(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for letter in chunk.valid().chars() {
+            if letter.is_control() { text.extend(letter.escape_default()) } else { text.push(letter) }
+        }
+        text += &chunk.invalid().escape_ascii().to_string();
+    }
+    text
+}
+
+fn with_source_line(title: &str, name: &str, input: &[u8], offset: usize) -> String {
+    let (before, after) = input.split_at(offset);
+    let line_number = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+    let head = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let tail = after.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
+    let (head, tail) = (String::from_utf8_lossy(head), String::from_utf8_lossy(tail));
+    let head = head.trim_start_matches('\u{feff}');
+    let word = tail.find(|letter: char| letter.is_whitespace() || ",()".contains(letter)).unwrap_or(tail.len());
+
+    // The space gives the mark a place at the end of a line.
+    let line = format!("{head}{tail} ");
+    let mark = AnnotationKind::Primary.span(head.len()..head.len() + word);
+    let snippet = Snippet::source(line).path(name).line_start(line_number).annotation(mark);
+    let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
+    renderer.render(&[Level::ERROR.primary_title(title).element(snippet)]) + "\n"
+}

@@ -1,0 +1,84 @@
+//! The `brisel` command: llc's command line over the library. Every failure exits with status 1.
+
+mod arguments;
+mod diagnostic;
+mod output;
+
+use arguments::Arguments;
+use brisel::{Input, Report};
+use std::io::{self, Read, Write};
+use std::mem::ManuallyDrop;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+/// A complete message for standard error.
+type Failure = String;
+
+fn main() -> ExitCode {
+    // The library reports a panic as an internal error; only its place in our source is missing from that.
+    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
+        std::panic::set_hook(Box::new(|panic| {
+            panic.location().inspect(|place| tell(format!("note: brisel has a bug at {place}\n")));
+        }));
+    }
+    let result = match Arguments::from_words(std::env::args_os()) {
+        Ok(arguments) => run(&arguments),
+        Err(error) if error.use_stderr() => Err(error.to_string()),
+        Err(help) => write(Path::new("-"), help.to_string().as_bytes()),
+    };
+    result.map_err(tell).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// Writes to standard error. If that fails there is nobody left to tell.
+fn tell(message: impl AsRef<[u8]>) {
+    let _ = io::stderr().write_all(message.as_ref());
+}
+
+fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let options = arguments.options();
+    options.check().map_err(|error| format!("error: {error}\n"))?;
+    let (name, bytes) = read(&arguments.input)?;
+
+    let mut report = if arguments.time_passes { Report::timed() } else { Report::default() };
+    // Freeing the module piece by piece would only delay the exit.
+    let result =
+        Input::read(&bytes, &mut report).and_then(|input| ManuallyDrop::new(input).compile(&options, &mut report));
+    tell(&report.listing);
+    for warning in &report.warnings {
+        tell(format!("warning: {name}: {warning}\n"));
+    }
+    let contents = result.map_err(|error| diagnostic::render(&error, &name, &bytes))?;
+    if arguments.time_passes {
+        tell(time_table(&report));
+    }
+    arguments.output_path().map_or(Ok(()), |path| write(&path, &contents))
+}
+
+/// The input's name in messages, and its contents.
+fn read(path: &Path) -> Result<(String, Vec<u8>), Failure> {
+    let (name, bytes) = if path == "-" {
+        let mut bytes = Vec::new();
+        ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+    } else {
+        (path.display().to_string(), std::fs::read(path))
+    };
+    let bytes = bytes.map_err(|error| format!("error: cannot read {name}: {error}\n"))?;
+    Ok((name, bytes))
+}
+
+fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
+    output::write(path, contents).map_err(|error| {
+        let name = if path == "-" { Path::new("standard output") } else { path };
+        format!("error: cannot write {}: {error}\n", name.display())
+    })
+}
+
+fn time_table(report: &Report) -> String {
+    let total: Duration = report.times().map(|(_, time)| time).sum();
+    let rows = report.times().map(|(pass, time)| (pass.name(), time)).chain([("total", total)]);
+    let row = |(name, time): (&str, Duration)| {
+        format!("{name:<10}{:>10.2} ms{:>7.1}%\n", time.as_secs_f64() * 1e3, time.div_duration_f64(total) * 100.0)
+    };
+    rows.map(row).collect()
+}

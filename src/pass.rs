@@ -1,0 +1,117 @@
+//! The names of the passes, and the one place through which each is run: timed, and with a panic turned into an error.
+
+use crate::{Error, ErrorKind, Result};
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+/// A step of compilation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Decodes text or bitcode.
+    Read,
+    /// Rejects ill-formed IR.
+    Verify,
+    /// Rewrites types and operations that the machine lacks.
+    Legalize,
+    /// Finds loops and estimates how often each block runs.
+    Analyze,
+    /// Chooses machine instructions.
+    Select,
+    /// Assigns registers.
+    Allocate,
+    /// Builds the frame, orders the blocks and encodes.
+    Finish,
+    /// Lays out data and writes the output.
+    Write,
+}
+
+impl Pass {
+    /// Every pass, in the order in which they run.
+    pub const ALL: &[Pass] = {
+        use Pass::*;
+        &[Read, Verify, Legalize, Analyze, Select, Allocate, Finish, Write]
+    };
+
+    /// The name on the command line and in messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Pass::Read => "read",
+            Pass::Verify => "verify",
+            Pass::Legalize => "legalize",
+            Pass::Analyze => "analyze",
+            Pass::Select => "select",
+            Pass::Allocate => "allocate",
+            Pass::Finish => "finish",
+            Pass::Write => "write",
+        }
+    }
+
+    /// Whether [`Options::print_after`](crate::Options::print_after) can list a function after this pass.
+    pub fn is_printable(self) -> bool {
+        !matches!(self, Pass::Verify | Pass::Analyze | Pass::Finish | Pass::Write)
+    }
+}
+
+/// What compiling has to say besides its output. It is filled in even if compiling fails.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Messages for the user.
+    pub warnings: Vec<String>,
+    /// The functions that [`Options::print_after`](crate::Options::print_after) asks for, in input order.
+    pub listing: Vec<u8>,
+    /// By pass; `None` if the clock is not read.
+    times: Option<[Duration; Pass::ALL.len()]>,
+}
+
+impl Report {
+    /// An empty report that also times the passes.
+    pub fn timed() -> Report {
+        Report { times: Some(Default::default()), ..Report::default() }
+    }
+
+    /// The time that each pass took, summed over all threads. Empty unless the report is [`timed`](Report::timed).
+    pub fn times(&self) -> impl Iterator<Item = (Pass, Duration)> {
+        Pass::ALL.iter().copied().zip(self.times.into_iter().flatten())
+    }
+
+    /// An empty report for one thread's share of the work.
+    pub(crate) fn for_thread(&self) -> Report {
+        if self.times.is_some() { Report::timed() } else { Report::default() }
+    }
+
+    pub(crate) fn add_times(&mut self, other: &Report) {
+        for (total, (_, time)) in self.times.iter_mut().flatten().zip(other.times()) {
+            *total += time;
+        }
+    }
+
+    /// After an error, whatever `work` was changing must not be used again.
+    pub(crate) fn run<T>(&mut self, pass: Pass, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let start = self.times.is_some().then(Instant::now);
+        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(internal_error(pass, &*panic)));
+        if let (Some(times), Some(start)) = (&mut self.times, start) {
+            times[pass as usize] += start.elapsed();
+        }
+        result
+    }
+}
+
+#[cold]
+fn internal_error(pass: Pass, panic: &(dyn Any + Send)) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Error::new(ErrorKind::Internal, format!("the pass `{}` failed: {}", pass.name(), text.unwrap_or("it panicked")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_that_names_the_pass() {
+        let error = Report::default().run::<()>(Pass::Select, || panic!("no rule for {}", 7)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Internal);
+        assert_eq!(error.to_string(), "the pass `select` failed: no rule for 7");
+    }
+}

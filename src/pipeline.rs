@@ -1,0 +1,126 @@
+//! The passes that take one function from its bytes in the input to its machine code.
+//!
+//! A [`Pipeline`] belongs to one thread, and owns the memory that each function reuses.
+
+use crate::pending::Allocator; // brisel_codegen::allocate::Allocator
+use crate::pending::Finisher; // brisel_codegen::emit::Finisher
+use crate::pending::Legalizer; // brisel_codegen::legalize::Legalizer
+use crate::pending::Selector; // brisel_codegen::select::Selector
+use crate::{Error, Location, Options, Pass, Report, Result};
+use brisel_codegen::{Subtargets, mir};
+use brisel_ir::analysis::ControlFlow;
+use brisel_ir::{Function, GlobalId, Module, Value, Verifier};
+use brisel_llvm::Bodies;
+use brisel_object::FunctionCode;
+use std::io::Write;
+
+/// What all threads share.
+pub struct Job<'a, 'input> {
+    pub module: &'a Module,
+    pub bodies: &'a Bodies<'input>,
+    pub options: &'a Options,
+    pub codegen: brisel_codegen::Options,
+}
+
+#[derive(Default)]
+pub struct Pipeline {
+    func: Function,
+    flow: ControlFlow,
+    mir: mir::Function,
+    reader: brisel_llvm::Scratch,
+    verifier: Verifier,
+    subtargets: Subtargets,
+    legalizer: Legalizer,
+    selector: Selector,
+    allocator: Allocator,
+    finisher: Finisher,
+    is_prepared: bool,
+}
+
+impl Pipeline {
+    /// Compiles one function. There is no code for one that another module provides, which is only verified.
+    /// After an error the pipeline must not be used again.
+    pub fn compile(&mut self, job: &Job, id: GlobalId, report: &mut Report) -> Result<Option<FunctionCode>> {
+        self.run_passes(job, id, report).map_err(|error| job.locate(id, error))
+    }
+
+    fn run_passes(&mut self, job: &Job, id: GlobalId, report: &mut Report) -> Result<Option<FunctionCode>> {
+        let Pipeline { func, flow, mir, .. } = self;
+        let module = job.module;
+
+        report.run(Pass::Read, || job.bodies.read(module, id, func, &mut self.reader))?;
+        report.run(Pass::Verify, || self.verifier.verify(module, func, flow))?;
+        job.list(Pass::Read, id, report, |text| brisel_llvm::write_function(module, func, text))?;
+        if !module.globals[id].is_emitted() {
+            return Ok(None);
+        }
+        let target = &self.subtargets.of(module, id, &job.codegen)?;
+
+        let graph_changed = report.run(Pass::Legalize, || self.legalizer.run(module, func, target, &flow.cfg))?;
+        job.list(Pass::Legalize, id, report, |text| brisel_llvm::write_function(module, func, text))?;
+
+        report.run(Pass::Analyze, || {
+            if graph_changed {
+                flow.compute_graph(func);
+            }
+            flow.compute_profile(module, func);
+            Ok(())
+        })?;
+
+        report.run(Pass::Select, || {
+            if !std::mem::replace(&mut self.is_prepared, true) {
+                self.selector.prepare(module);
+            }
+            self.selector.run(module, func, flow, target, mir)
+        })?;
+        job.list(Pass::Select, id, report, |text| write!(text, "{mir}"))?;
+
+        report.run(Pass::Allocate, || self.allocator.run(mir, target, job.codegen.check_allocation))?;
+        job.list(Pass::Allocate, id, report, |text| write!(text, "{mir}"))?;
+
+        report.run(Pass::Finish, || self.finisher.run(module, func, mir, target)).map(Some)
+    }
+}
+
+impl Job<'_, '_> {
+    /// Adds the function to the listing, if that is asked for after `pass`.
+    fn list<T>(
+        &self,
+        pass: Pass,
+        id: GlobalId,
+        report: &mut Report,
+        print: impl FnOnce(&mut Vec<u8>) -> T,
+    ) -> Result<()> {
+        if self.options.print_after.contains(&pass) {
+            let name = self.module.globals[id].name.escape_ascii();
+            let mut text = format!("; `{name}` after {}\n", pass.name()).into_bytes();
+            report.run(pass, || Ok(print(&mut text)))?;
+            report.listing.extend(text);
+            report.listing.push(b'\n');
+        }
+        Ok(())
+    }
+
+    /// Names the function, and turns an instruction into an offset. The function's first instruction stands in for
+    /// one that a pass made, and for the function as a whole.
+    #[cold]
+    pub fn locate(&self, id: GlobalId, error: Error) -> Error {
+        let error = error.in_function(&self.module.globals[id].name);
+        let offset_of = |instruction| self.bodies.locate(self.module, id, instruction);
+        let start = || offset_of(self.first_instruction(id)?);
+        let offset = Report::default().run(Pass::Read, || {
+            Ok(match error.location() {
+                Location::Offset(offset) => Some(offset),
+                Location::Instruction(instruction) => offset_of(instruction).or_else(start),
+                Location::Unknown => start(),
+            })
+        });
+        error.at(offset.ok().flatten().map_or(Location::Unknown, Location::Offset))
+    }
+
+    fn first_instruction(&self, id: GlobalId) -> Option<Value> {
+        let mut func = Function::default();
+        self.bodies.read(self.module, id, &mut func, &mut Default::default()).ok()?;
+        func.blocks().next().map(|entry| func.first(entry))
+    }
+}
