@@ -119,6 +119,7 @@ attributes #0 = { nounwind allockind("alloc,zeroed") allocsize(4) memory(read, a
 
 !llvm.dbg.cu = !{!0}
 !llvm.module.flags = !{!2}
+!rare = !{!30, !31, !32, !33, !34, !35, !36, !37, !38, !39, !40, !41, !42, !43, !44}
 
 !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, producer: "hand", isOptimized: true, runtimeVersion: 0, emissionKind: FullDebug, enums: !{!15}, globals: !{!10}, splitDebugInlining: false)
 !1 = !DIFile(filename: "features.c", directory: "")
@@ -138,3 +139,18 @@ attributes #0 = { nounwind allockind("alloc,zeroed") allocsize(4) memory(read, a
 !15 = !DICompositeType(tag: DW_TAG_enumeration_type, baseType: !3, size: 32, elements: !{!DIEnumerator(name: "low", value: -1), !DIEnumerator(name: "huge", value: 36893488147419103232, isUnsigned: true)})
 !20 = !{i32 0, i32 33}
 !21 = !{!"branch_weights", i32 1, i32 2, i32 3}
+!30 = !DINamespace(name: "space", scope: null, exportSymbols: true)
+!31 = !DIModule(scope: null, name: "module", configMacros: "-DX", includePath: "/", apinotes: "notes", file: !1, line: 2, isDecl: true)
+!32 = !DIMacroFile(line: 1, file: !1, nodes: !{!33})
+!33 = !DIMacro(type: DW_MACINFO_define, line: 2, name: "X", value: "1")
+!34 = !DIImportedEntity(tag: DW_TAG_imported_module, name: "alias", scope: !1, entity: !30, file: !1, line: 3)
+!35 = !DITemplateValueParameter(name: "N", type: !3, defaulted: true, value: i32 4)
+!36 = !DITemplateTypeParameter(name: "T", type: !3)
+!37 = !DIStringType(name: "chars", stringLengthExpression: !DIExpression(DW_OP_deref), size: 8, align: 8)
+!38 = !DICommonBlock(scope: !5, declaration: !11, name: "common", file: !1, line: 4)
+!39 = !DIGenericSubrange(count: !DIExpression(DW_OP_deref), lowerBound: 1, stride: 2)
+!40 = !DISubrangeType(name: "few", file: !1, line: 5, size: 32, baseType: !3, lowerBound: i64 -1, upperBound: i64 9)
+!41 = !DIFixedPointType(name: "third", size: 32, encoding: DW_ATE_signed_fixed, kind: Rational, numerator: 1, denominator: 3)
+!42 = !DIObjCProperty(name: "property", file: !1, line: 6, attributes: 7, type: !3)
+!43 = !DILexicalBlockFile(scope: !7, file: !1, discriminator: 2)
+!44 = !GenericDINode(tag: DW_TAG_entry_point, header: "header")

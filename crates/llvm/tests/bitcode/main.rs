@@ -2,15 +2,21 @@
 
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{ErrorKind, Function, Location, Op, Result, Verifier, verify_module};
-use brisel_llvm::{ReadOptions, Scratch};
-use std::process::Command;
+use brisel_llvm::{ReadOptions, Scratch, Writer};
+use std::io::Write;
+use std::process::{Command, Stdio};
 
-const FEATURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bitcode/features.ll");
+/// Runs one of LLVM's tools as a filter. They read all of their input before they write.
+fn filter(tool: &str, input: &[u8]) -> Vec<u8> {
+    let mut child = Command::new(tool).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect(tool);
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{tool} failed");
+    output.stdout
+}
 
 fn assemble() -> Vec<u8> {
-    let output = Command::new("llvm-as-22").args([FEATURES, "-o", "-"]).output().expect("llvm-as-22 is installed");
-    assert!(output.status.success() && output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+    filter("llvm-as-22", include_bytes!("features.ll"))
 }
 
 fn read_and_verify(bytes: &[u8]) -> Result<()> {
@@ -22,6 +28,23 @@ fn read_and_verify(bytes: &[u8]) -> Result<()> {
         verifier.verify(&module, &func, &mut ControlFlow::default())?;
     }
     Ok(())
+}
+
+#[test]
+fn llvm_sees_no_change_after_reading_and_writing() {
+    let bitcode = assemble();
+    let (module, bodies) = brisel_llvm::read(&bitcode, ReadOptions { lossless: true }).unwrap();
+    let (mut func, mut scratch, mut writer) = (Function::default(), Scratch::default(), Writer::new(&module));
+    for id in module.defined_functions() {
+        bodies.read(&module, id, &mut func, &mut scratch).unwrap();
+        writer.function(&func);
+    }
+    let [before, after] = [&bitcode, &filter("llvm-as-22", &writer.finish())]
+        .map(|bitcode| String::from_utf8(filter("llvm-dis-22", bitcode)).unwrap());
+    assert!(before.contains("#dbg_assign") && before.lines().count() == after.lines().count());
+    for (before, after) in before.lines().zip(after.lines()) {
+        assert_eq!(before.split("; preds").next(), after.split("; preds").next());
+    }
 }
 
 #[test]
