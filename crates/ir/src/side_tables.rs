@@ -119,7 +119,13 @@ impl Function {
     #[inline]
     pub fn call_site(&self, value: Value) -> Option<&CallSite> {
         let node = &self[value];
-        if node.op.is_call() || node.op == Op::Intrinsic { self.side.call_sites.get(node.data as usize) } else { None }
+        if node.op.is_call() || node.op == Op::Intrinsic { self.call_site_at(node.data) } else { None }
+    }
+
+    /// The call site that a call's or intrinsic's `data` names.
+    #[inline]
+    pub fn call_site_at(&self, data: u32) -> Option<&CallSite> {
+        self.side.call_sites.get(data as usize)
     }
 
     /// The arguments of a call or intrinsic, without the callee and bundle operands.
