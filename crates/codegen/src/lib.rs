@@ -3,6 +3,9 @@
 //! Each pass is a struct that owns its scratch memory, and is run on one function after another.
 
 mod features;
+pub mod emit;
+mod frame;
+mod layout;
 pub mod legalize;
 pub mod mir;
 pub mod support;

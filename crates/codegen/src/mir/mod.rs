@@ -121,6 +121,8 @@ pub struct FrameNeeds {
     pub returns_twice: bool,
     /// Not to be allocated: the frame and base pointers, if the function has them. The prologue sets those up.
     pub reserved: RegSet,
+    /// The stack protector's slot, which goes above all others; or `NONE`.
+    pub guard: Slot,
 }
 
 #[derive(Debug, Default)]

@@ -1,0 +1,197 @@
+//! Turns each block of allocated machine code into a piece, and adds the prologue and the epilogues.
+//!
+//! All returns from the frame jump to one epilogue, which layout copies where that pays.
+
+use super::body::{Body, Exit, Note, Piece, Test};
+use super::pseudo::Constants;
+use crate::Subtarget;
+use crate::frame::{Frame, ShrinkWrap, TOC_SAVE};
+use crate::mir::{Block, CallInfo, Function, Inst, Link, Opcode, Span};
+use brisel_ir::{Error, ErrorKind, Result};
+use brisel_isa::{CrBit, Op, Reg, RegSet, bo};
+
+/// Holds the address of a function that is called through a pointer.
+const CALLEE: Reg = Reg::gpr(12);
+
+pub(super) struct Expander<'a> {
+    pub function: &'a Function,
+    pub target: &'a Subtarget,
+    pub frame: &'a Frame,
+    pub wrap: &'a ShrinkWrap,
+    pub body: &'a mut Body,
+    pub constants: &'a mut Constants,
+    /// Whether the code at hand runs with the frame.
+    pub framed: bool,
+    /// The piece at hand.
+    pub piece: Piece,
+    /// The shared epilogue and return, once there is one.
+    pub epilogue: Block,
+    /// Each block without the frame that one with it goes to, and the piece that stands in for it there.
+    pub ways_out: &'a mut rustc_hash::FxHashMap<Block, Block>,
+}
+
+pub(super) fn malformed(inst: &Inst) -> Error {
+    Error::new(ErrorKind::Internal, format!("cannot emit the machine instruction {:?}", inst.opcode))
+}
+
+impl Expander<'_> {
+    pub fn run(&mut self) -> Result<()> {
+        let function = self.function;
+        self.body.reset(function.blocks.len(), function.tables.len());
+        self.ways_out.clear();
+        for (block, data) in function.blocks.entries().filter(|(_, data)| !data.insts.range().is_empty()) {
+            self.body.pieces[block] = self.block(block, self.wrap.is_framed(block), data.frequency)?;
+        }
+        self.body.labels.extend_from_slice(&function.labels);
+        Ok(())
+    }
+
+    fn open(&mut self, framed: bool, frequency: f32) {
+        let words = Span::new(self.body.words.len(), self.body.words.len());
+        self.framed = framed;
+        self.piece = Piece { words, frequency, state: self.frame.state(framed), ..Piece::default() };
+    }
+
+    fn close(&mut self) -> Piece {
+        self.piece.words.end = self.body.words.len() as u32;
+        self.piece
+    }
+
+    fn block(&mut self, block: Block, framed: bool, frequency: f32) -> Result<Piece> {
+        self.open(framed, frequency);
+        if block == self.wrap.start {
+            self.piece.state = self.frame.state(false);
+            self.piece.sealed = self.frame.is_allocated_in_steps();
+            self.frame.prologue(self.body);
+        }
+        let insts = self.function.insts_of(block);
+        for inst in insts {
+            self.inst(inst).map_err(|error| inst.origin.get().into_iter().fold(error, Error::or_at))?;
+        }
+        let mut piece = self.close();
+        if let Some(last) = insts.last() {
+            self.connect(&mut piece, block, last, framed)?;
+        }
+        Ok(piece)
+    }
+
+    /// Fills in where a piece goes. This may make other pieces.
+    fn connect(&mut self, piece: &mut Piece, block: Block, last: &Inst, framed: bool) -> Result<()> {
+        let (edges, frequency) = (self.function.edges_of(block), piece.frequency);
+        let follow = |this: &mut Self, index: usize| {
+            let edge = edges.get(index).ok_or_else(|| malformed(last))?;
+            match framed && !this.wrap.is_framed(edge.to) {
+                true => this.way_out(edge.to, frequency * edge.probability),
+                false => Ok(edge.to),
+            }
+        };
+        let branch = |this: &mut Self, bo: i64, bit| {
+            let targets = [follow(this, 0)?, follow(this, 1)?];
+            Ok::<_, Error>(Exit::Branch(Test { bo: bo as u8, bit }, targets, edges[0].probability))
+        };
+        piece.exit = match last.opcode {
+            Opcode::Return if framed => Exit::Jump(self.shared_epilogue(frequency)?),
+            Opcode::Return => Exit::Return,
+            Opcode::Jump => Exit::Jump(follow(self, 0)?),
+            Opcode::Call if edges.len() == 2 => {
+                if let Some(pad) = piece.pad {
+                    self.body.pads[pad as usize].0 = edges[1].to;
+                }
+                Exit::Jump(follow(self, 0)?)
+            }
+            Opcode::Branch => {
+                let bit = self.function.operands_of(last)[0].reg.bit(last.cr_bit(0));
+                branch(self, if last.imm != 0 { bo::IF_SET } else { bo::IF_CLEAR }, bit)?
+            }
+            Opcode::Count => branch(self, bo::CTR_NONZERO, Reg::cr(0).bit(CrBit::Lt))?,
+            Opcode::Indirect => {
+                let start = self.body.targets.len();
+                for index in 0..edges.len() {
+                    let target = follow(self, index)?;
+                    self.body.targets.push(target);
+                }
+                match last.link {
+                    Link::Table(table) => self.body.tables[table as usize] = Some(start as u32),
+                    _ => piece.computed_goto = true,
+                }
+                Exit::Indirect(Span::new(start, self.body.targets.len()))
+            }
+            Opcode::TailCall | Opcode::Unreachable => Exit::Stop,
+            _ => return Err(malformed(last)),
+        };
+        Ok(())
+    }
+
+    fn epilogue_piece(&mut self, exit: Exit) -> Result<Block> {
+        self.open(true, 0.0);
+        self.frame.epilogue(self.body, RegSet::EMPTY)?;
+        let piece = Piece { exit, ..self.close() };
+        Ok(self.body.pieces.add(piece))
+    }
+
+    fn shared_epilogue(&mut self, frequency: f32) -> Result<Block> {
+        if self.epilogue.is_none() {
+            self.epilogue = self.epilogue_piece(Exit::Return)?;
+        }
+        self.body.pieces[self.epilogue].frequency += frequency;
+        Ok(self.epilogue)
+    }
+
+    /// The piece that takes the frame down on the way to `block`.
+    fn way_out(&mut self, block: Block, frequency: f32) -> Result<Block> {
+        let is_copied = ShrinkWrap::is_short_return(self.function, block);
+        let way = match self.ways_out.get(&block) {
+            Some(&way) => way,
+            None if is_copied => {
+                let piece = self.block(block, true, 0.0)?;
+                self.body.pieces.add(piece)
+            }
+            None => self.epilogue_piece(Exit::Jump(block))?,
+        };
+        self.ways_out.insert(block, way);
+        self.body.pieces[way].frequency += frequency;
+        if is_copied {
+            self.shared_epilogue(frequency)?;
+        }
+        Ok(way)
+    }
+
+    pub(super) fn call(&mut self, call: &CallInfo) {
+        let body = &mut *self.body;
+        if call.callee.is_some() {
+            body.put_inst(&brisel_isa::Inst::new(Op::Bl, &[], 0), call.callee);
+        } else {
+            if !self.frame.saves_toc {
+                body.put(Op::Std, &[Reg::TOC, Reg::SP], TOC_SAVE);
+            }
+            body.put(Op::Mtctr, &[CALLEE], 0);
+            body.put(Op::Bctrl, &[], 0);
+        }
+        if !call.landing_pad.is_none() {
+            (self.piece.pad, self.piece.sealed) = (Some(body.pads.len() as u32), true);
+            body.pads.push((Block::NONE, call.landing_pad));
+            body.annotate(Note::Throws(call.callee, self.piece.pad));
+        } else if call.may_unwind {
+            body.annotate(Note::Throws(call.callee, None));
+        }
+        if call.callee.is_none() {
+            body.put(Op::Ld, &[Reg::TOC, Reg::SP], TOC_SAVE);
+        } else if call.may_change_toc {
+            body.put(Op::Nop, &[], 0);
+        }
+    }
+
+    pub(super) fn tail_call(&mut self, inst: &Inst, call: &CallInfo) -> Result<()> {
+        if call.callee.is_none() {
+            self.body.put(Op::Mtctr, &[CALLEE], 0);
+        }
+        if self.framed {
+            let operands = self.function.operands_of(inst).iter();
+            let live = operands.fold(RegSet::EMPTY, |live, operand| live.union(RegSet::of(operand.reg)));
+            self.frame.epilogue(self.body, live)?;
+        }
+        let op = if call.callee.is_some() { Op::B } else { Op::Bctr };
+        self.body.put_inst(&brisel_isa::Inst::new(op, &[], 0), call.callee);
+        Ok(())
+    }
+}

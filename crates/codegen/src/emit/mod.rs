@@ -1,0 +1,83 @@
+//! Everything after register allocation: from machine code with registers to the function's bytes.
+//!
+//! The frame is planned first. Each block is then encoded into a piece that holds no branch to another, so that layout
+//! knows every size and can split, merge and copy pieces freely. Branches are made last.
+
+mod assemble;
+pub(crate) mod body;
+mod exceptions;
+mod expand;
+pub(crate) mod memory;
+mod pseudo;
+
+use crate::Subtarget;
+use crate::frame::{Frame, ShrinkWrap};
+use crate::layout::Layout;
+use crate::mir::{self, Block};
+use brisel_ir::{AttrFlags, Module, Result};
+use brisel_object::FunctionCode;
+
+/// The alignment of a function, unless it is to be small.
+const FUNCTION_ALIGN: u32 = 16;
+
+/// Finishes one allocated function after another.
+#[derive(Debug, Default)]
+pub struct Finisher {
+    frame: Frame,
+    wrap: ShrinkWrap,
+    body: body::Body,
+    constants: pseudo::Constants,
+    ways_out: rustc_hash::FxHashMap<Block, Block>,
+    layout: Layout,
+    pads: exceptions::Pads,
+    assembler: assemble::Assembler,
+}
+
+impl Finisher {
+    /// `source` is the IR that `function` was selected from.
+    pub fn run(
+        &mut self,
+        module: &Module,
+        source: &brisel_ir::Function,
+        function: &mut mir::Function,
+        target: &Subtarget,
+    ) -> Result<FunctionCode> {
+        let attributes = &module.attributes_of(function.id).function;
+        self.frame.plan(function, attributes, target)?;
+        self.wrap.place(function, &self.frame, target.optimizes());
+        self.frame.place_toc_save(function.blocks[self.wrap.start.get().unwrap_or(Block::ENTRY)].frequency);
+        expand::Expander {
+            function,
+            target,
+            frame: &self.frame,
+            wrap: &self.wrap,
+            body: &mut self.body,
+            constants: &mut self.constants,
+            framed: false,
+            piece: body::Piece::default(),
+            epilogue: Block::NONE,
+            ways_out: &mut self.ways_out,
+        }
+        .run()?;
+        self.layout.run(&mut self.body, target);
+
+        let mut code = FunctionCode {
+            id: function.id,
+            align: if target.optimize_size { 4 } else { FUNCTION_ALIGN },
+            literals: function.literals.clone(),
+            ..FunctionCode::default()
+        };
+        self.pads.describe(module, source, function, &self.body, &mut code)?;
+        let job = assemble::Job {
+            function,
+            body: &self.body,
+            placed: &self.layout.placed,
+            frame: &self.frame,
+            pad_numbers: &self.pads.numbers,
+            // A callee's local entry expects the TOC pointer.
+            uses_toc: (function.frame.uses_toc || !function.calls.is_empty()) && !attributes.has(AttrFlags::NAKED),
+        };
+        self.assembler.run(&job, &mut code)?;
+        Ok(code)
+    }
+}
