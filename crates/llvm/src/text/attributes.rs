@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::spelling::{CONVENTIONS, meaning};
-use brisel_ir::{AttrList, AttrListId, AttrSet, AttrValue, Convention, Result};
+use brisel_ir::{AttrList, AttrListId, AttrSet, AttrValue, Convention, Result, Type};
 
 /// What follows an attribute's name.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,9 +46,10 @@ fn form_of(name: &[u8]) -> Option<Form> {
 
 impl Parser<'_, '_> {
     pub(super) fn convention(&mut self) -> Result<Convention> {
-        // The commonest things that stand here instead: `i32`, `void`, `noundef`, a bracket.
+        // The commonest things that stand here instead: `i32`, `ptr`, `void`, `noundef`, a bracket.
         if matches!(self.peek(), b'v' | b'n' | b'{' | b'[' | b'<')
             || self.second().is_ascii_digit() && self.peek() == b'i'
+            || self.window(self.at) == Some(b"ptr")
         {
             return Ok(Convention::C);
         }
@@ -57,7 +58,7 @@ impl Parser<'_, '_> {
             self.advance(2);
             return self.number().map(Convention);
         }
-        Ok(Convention(self.eat_known(|word| meaning(CONVENTIONS, word).filter(|_| word != b"ptr")).unwrap_or(0)))
+        Ok(Convention(self.eat_known(|word| meaning(CONVENTIONS, word)).unwrap_or(0)))
     }
 
     pub(super) fn attribute_group(&mut self) -> Result<AttrSet> {
@@ -121,6 +122,9 @@ impl Parser<'_, '_> {
     #[inline]
     pub(super) fn skip_attributes(&mut self) -> Result<()> {
         loop {
+            if self.eat_keyword("noundef") {
+                continue;
+            }
             if self.peek().is_ascii_lowercase() {
                 match self.eat_known(form_of) {
                     None => return Ok(()),
@@ -138,8 +142,42 @@ impl Parser<'_, '_> {
         }
     }
 
-    pub(super) fn intern_attributes(&self, mut list: AttrList) -> AttrListId {
+    /// Starts a new key with the attributes at the cursor.
+    #[inline]
+    pub(super) fn note_result_attributes(&mut self) -> Result<()> {
+        self.scratch.call_key.clear();
+        self.scratch.attribute_offsets.clear();
+        self.note_attributes(Type::VOID)
+    }
+
+    /// Skips attributes, and adds their text and `ty` to the key by which lists are cached.
+    #[inline]
+    pub(super) fn note_attributes(&mut self, ty: Type) -> Result<()> {
+        let start = self.at;
+        self.skip_attributes()?;
+        let text = self.lexer.text.get(start..self.lexer.at).unwrap_or_default();
+        self.scratch.attribute_offsets.push(start);
+        self.scratch.call_key.extend_from_slice(&(u64::from(ty.raw()) | (text.len() as u64) << 32).to_le_bytes());
+        if !text.is_empty() {
+            self.scratch.call_key.extend_from_slice(text);
+        }
+        Ok(())
+    }
+
+    /// Builds the list of what has been noted: first for the result, then for each parameter, last for the function.
+    pub(super) fn noted_attributes(&mut self) -> Result<AttrListId> {
+        let (resume, mut params) = (self.at, Vec::new());
+        for position in 0..self.scratch.attribute_offsets.len() {
+            self.at = self.scratch.attribute_offsets[position];
+            params.push(self.attributes()?);
+        }
+        self.at = resume;
+        let (function, result) = (params.pop().unwrap_or_default(), params.remove(0));
+        Ok(self.add_attributes(AttrList { function, result, params }))
+    }
+
+    pub(super) fn add_attributes(&self, mut list: AttrList) -> AttrListId {
         while list.params.pop_if(|set| set.entries().is_empty()).is_some() {}
-        if list == AttrList::default() { AttrListId::NONE } else { self.module.attributes.intern(list) }
+        if list == AttrList::default() { AttrListId::NONE } else { self.module.attributes.add(list) }
     }
 }

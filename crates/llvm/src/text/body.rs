@@ -4,7 +4,7 @@
 //! numbered in input order, so while the body is read, targets hold the numbers of labels, in order of first mention;
 //! they are translated at the end.
 
-use super::lexer::{Name, error_at, is_name_byte};
+use super::lexer::{Name, error_at};
 use super::names::{ABSENT, NameTable};
 use super::{Body, Parser};
 use brisel_ir::metadata::{AttachmentKind, MdId};
@@ -239,10 +239,8 @@ impl<'a> Parser<'a, '_> {
     /// An operand. Most are numbered values that are defined already.
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
         if self.peek() == b'%'
-            && let Some((number, end)) = self.digits(self.at + 1)
-            && let Some(index) = self.locals.names.get_dense(number as usize)
+            && let Some((index, end)) = self.known_number(&self.locals.names)
             && self.func.nodes().get(index as usize).is_some_and(|node| node.ty == ty)
-            && !is_name_byte(self.byte(end))
         {
             self.move_to(end);
             return Ok(Value(index));

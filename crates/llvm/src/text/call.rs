@@ -15,10 +15,8 @@ impl Parser<'_, '_> {
     /// `None` for a call that became a debug record.
     pub(super) fn call(&mut self, mut op: Op, tail: Tail, flags: Flags) -> Result<Option<Node>> {
         self.scratch.operands.clear();
-        self.scratch.call_key.clear();
-        self.scratch.attribute_offsets.clear();
         let mut site = CallSite { tail, convention: self.convention()?, ..CallSite::default() };
-        self.note_attributes(Type::VOID)?;
+        self.note_result_attributes()?;
         let pointer = Type::pointer(self.address_space()?);
         let (start, stated) = (self.at, self.ty()?);
         let mut intrinsic = None;
@@ -82,20 +80,6 @@ impl Parser<'_, '_> {
         Ok(Some(node.with_aux(aux).with_flags(flags).with_data(self.func.add_call_site(site))))
     }
 
-    /// Skips attributes, and adds them and `ty` to the key.
-    #[inline]
-    fn note_attributes(&mut self, ty: Type) -> Result<()> {
-        let start = self.at;
-        self.skip_attributes()?;
-        let text = self.lexer.text.get(start..self.lexer.at).unwrap_or_default();
-        self.scratch.attribute_offsets.push(start);
-        self.scratch.call_key.extend_from_slice(&(u64::from(ty.raw()) | (text.len() as u64) << 32).to_le_bytes());
-        if !text.is_empty() {
-            self.scratch.call_key.extend_from_slice(text);
-        }
-        Ok(())
-    }
-
     /// `stated` is the type before the callee, at `offset`: the signature or only its result.
     #[cold]
     fn describe_call(&mut self, offset: usize, stated: Type, first_argument: usize) -> Result<(Type, AttrListId)> {
@@ -113,14 +97,7 @@ impl Parser<'_, '_> {
             }
             None => self.function_type(stated, &types, false)?,
         };
-        let (resume, mut params) = (self.at, Vec::new());
-        for position in 0..self.scratch.attribute_offsets.len() {
-            self.at = self.scratch.attribute_offsets[position];
-            params.push(self.attributes()?);
-        }
-        self.at = resume;
-        let (function, result) = (params.pop().unwrap_or_default(), params.remove(0));
-        let description = (signature, self.intern_attributes(AttrList { function, result, params }));
+        let description = (signature, self.noted_attributes()?);
         self.scratch.calls.insert(self.scratch.call_key[..].into(), description);
         Ok(description)
     }

@@ -132,7 +132,7 @@ impl Parser<'_, '_> {
         self.global_properties(&mut global, &mut variable)?;
         global.kind = GlobalKind::Variable(variable);
         let function = self.attributes()?;
-        global.attributes = self.intern_attributes(AttrList { function, ..AttrList::default() });
+        global.attributes = self.add_attributes(AttrList { function, ..AttrList::default() });
         Ok(global)
     }
 
@@ -184,6 +184,30 @@ impl Parser<'_, '_> {
         Ok(self.at != start)
     }
 
+    /// Reads a function's own attributes, and completes its list.
+    fn header_attributes(&mut self, global: &mut Global) -> Result<()> {
+        self.note_attributes(Type::VOID)?;
+        global.attributes = match self.scratch.calls.get(&self.scratch.call_key[..]) {
+            Some(known) => known.1,
+            None => {
+                let list = self.noted_attributes()?;
+                self.scratch.calls.insert(self.scratch.call_key[..].into(), (Type::VOID, list));
+                list
+            }
+        };
+        // The function's alignment may stand among its attributes, but is not one.
+        let list = self.module.attributes.get(global.attributes);
+        global.align = list.function.int("align");
+        if global.align.is_some() {
+            let mut function = AttrSet::default();
+            for Attribute { name, value } in list.function.entries().iter().filter(|entry| *entry.name != *b"align") {
+                function.push(name, value.clone());
+            }
+            global.attributes = self.add_attributes(AttrList { function, ..list.clone() });
+        }
+        Ok(())
+    }
+
     fn function_header(&mut self, id: GlobalId) -> Result<(Global, Header)> {
         let has_body = self.keyword() == b"define";
         self.skip_token()?;
@@ -194,7 +218,7 @@ impl Parser<'_, '_> {
         let mut global = Global { attachments, ..self.linkage(id)?.0 };
         let (convention, intrinsic) = (self.convention()?, Intrinsic::from_name(&global.name));
         let mut function = FunctionHeader { has_body, convention, intrinsic, ..FunctionHeader::default() };
-        let mut attributes = AttrList { result: self.attributes()?, ..AttrList::default() };
+        self.note_result_attributes()?;
         let result = self.result_type()?;
         self.global_name()?;
         let (mut types, mut parameters, mut variadic) = (Vec::new(), Vec::new(), false);
@@ -203,7 +227,7 @@ impl Parser<'_, '_> {
             variadic = this.ellipsis()?;
             if !variadic {
                 types.push(this.value_type()?);
-                attributes.params.push(this.attributes()?);
+                this.note_attributes(Type::VOID)?;
                 parameters.push(if this.peek() == b'%' { Some((this.at, this.name()?).0) } else { None });
             }
             Ok(())
@@ -211,13 +235,7 @@ impl Parser<'_, '_> {
         global.value_type = self.function_type(result, &types, variadic)?;
         global.unnamed_addr = self.eat_one_of(UNNAMED_ADDRS).unwrap_or_default();
         global.address_space = self.address_space()?;
-        for Attribute { name, value } in self.attributes()?.entries() {
-            match (&**name, value) {
-                (b"align", &AttrValue::Int(align)) => global.align = Some(align),
-                _ => attributes.function.push(name, value.clone()),
-            }
-        }
-        global.attributes = self.intern_attributes(attributes);
+        self.header_attributes(&mut global)?;
         while self.placement(&mut global)? {}
         if self.eat_keyword("gc") {
             function.gc = Some(self.string()?.into());

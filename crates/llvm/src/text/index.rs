@@ -7,7 +7,7 @@ use super::lexer::{Lexer, Name, error_at};
 use super::spelling::COMDAT_SELECTIONS;
 use super::{Bodies, Body, NamedType};
 use brisel_ir::metadata::MdId;
-use brisel_ir::{AttrSet, Block, Comdat, DataLayout, Global, GlobalId, Location, Module, Op, Result, Types};
+use brisel_ir::{AttrSet, Block, Comdat, DataLayout, Global, GlobalId, Location, Module, Result, Types};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -218,12 +218,17 @@ pub(super) fn labels(text: &[u8], braces: Range<usize>) -> FxHashMap<Name<'_>, B
     let mut lexer = Lexer::new(&text[..braces.end], braces.start + 1);
     let (mut labels, mut terminators) = (FxHashMap::default(), 0);
     while !lexer.at_end() {
-        if lexer.at_label() {
+        let word = lexer.word_at(lexer.at);
+        if lexer.byte(lexer.at + word.len()) == b':' && !word.is_empty() || lexer.peek() == b'"' && lexer.at_label() {
             let Ok(name) = lexer.bare_name() else { break };
             labels.insert(name, Block(terminators));
-        }
-        terminators += u32::from(Op::from_keyword(lexer.keyword()).is_some_and(Op::is_terminator));
-        if lexer.skip_token().is_err() {
+        } else if !word.is_empty() {
+            terminators += u32::from(matches!(
+                word,
+                b"br" | b"ret" | b"switch" | b"indirectbr" | b"invoke" | b"callbr" | b"resume" | b"unreachable"
+            ));
+            lexer.advance(word.len());
+        } else if lexer.skip_token().is_err() {
             break;
         }
     }

@@ -66,11 +66,8 @@ impl Parser<'_, '_> {
         let (mut flags, table) = (Flags::empty(), flags_of(op));
         // No flag starts as `i32`, `ptr` or `%name` do.
         while !table.is_empty() && self.peek() != b'p' && self.peek() > b'Z' && !self.second().is_ascii_digit() {
-            let first = self.peek();
-            match table.iter().find(|(keyword, _)| keyword.as_bytes()[0] == first && self.eat_keyword(keyword)) {
-                Some(entry) => flags |= entry.1,
-                None => break,
-            }
+            let Some(flag) = self.eat_one_of(table) else { break };
+            flags |= flag;
         }
         flags
     }

@@ -21,18 +21,32 @@ impl Name<'_> {
     }
 }
 
+const NAME: u8 = 1;
+/// White space, or what may start a comment.
+const BLANK: u8 = 2;
+
+static CLASSES: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 0;
+    while byte < 128u8 {
+        table[byte as usize] = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-' => NAME,
+            b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => BLANK,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    table
+};
+
 #[inline(always)]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
-    static TABLE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0;
-        while byte < 128u8 {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
-            byte += 1;
-        }
-        table
-    };
-    TABLE[byte as usize]
+    CLASSES[usize::from(byte)] == NAME
+}
+
+#[inline(always)]
+fn is_blank(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] == BLANK
 }
 
 #[cold]
@@ -64,6 +78,12 @@ impl<'a> Lexer<'a> {
         self.text.get(at).copied().unwrap_or(0)
     }
 
+    /// The `N` bytes at `at`, which a fast path can match with one check of the bounds.
+    #[inline(always)]
+    pub fn window<const N: usize>(&self, at: usize) -> Option<&'a [u8; N]> {
+        self.text.get(at..at + N)?.first_chunk()
+    }
+
     #[inline(always)]
     pub fn peek(&self) -> u8 {
         self.byte(self.at)
@@ -81,21 +101,33 @@ impl<'a> Lexer<'a> {
     /// Goes to the first token at or after `at`.
     #[inline(always)]
     pub fn move_to(&mut self, mut at: usize) {
-        const fn is_blank(byte: u8) -> bool {
-            byte < 64 && (1u64 << b'\t' | 1 << b'\n' | 1 << b'\r' | 1 << b' ' | 1 << b';' | 1 << b'/') >> byte & 1 != 0
+        let mut byte = self.byte(at);
+        if byte == b' ' {
+            at += 1;
+            byte = self.byte(at);
         }
-        at += usize::from(self.byte(at) == b' ');
         self.at = at;
-        if is_blank(self.byte(at)) {
+        if is_blank(byte) {
             self.skip_blanks();
         }
     }
 
     fn skip_blanks(&mut self) {
         let mut at = self.at;
+        if let Some(&[b'\n', b' ', b' ', next]) = self.window(at)
+            && !is_blank(next)
+        {
+            self.at += 3;
+            return;
+        }
         loop {
             match self.byte(at) {
-                b' ' | b'\n' | b'\t' | b'\r' => at += 1,
+                b' ' => {
+                    // LLVM pads each label's comment with some fifty spaces.
+                    let others = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ u64::from_le_bytes([b' '; 8]);
+                    at += self.window(at).map_or(1, |bytes| others(bytes).trailing_zeros() as usize / 8);
+                }
+                b'\n' | b'\t' | b'\r' => at += 1,
                 b';' => at = memchr::memchr2(b'\n', b'\r', &self.text[at..]).map_or(self.text.len(), |len| at + len),
                 b'/' if self.byte(at + 1) == b'*' => match memchr::memmem::find(&self.text[at + 2..], b"*/") {
                     Some(len) => at += len + 4,
@@ -152,6 +184,12 @@ impl<'a> Lexer<'a> {
 
     #[inline(always)]
     pub fn word_at(&self, start: usize) -> &'a [u8] {
+        // The search of a window is unrolled.
+        if let Some(window) = self.window::<16>(start)
+            && let Some(len) = window.iter().position(|&byte| !is_name_byte(byte))
+        {
+            return &window[..len];
+        }
         let rest = self.text.get(start..).unwrap_or_default();
         &rest[..rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())]
     }
@@ -196,6 +234,21 @@ impl<'a> Lexer<'a> {
     /// The decimal number at `at` and its end, without moving. `None` if there is none or it overflows.
     #[inline(always)]
     pub fn digits(&self, start: usize) -> Option<(u64, usize)> {
+        if let Some(&bytes) = self.window::<8>(start) {
+            // Up to seven digits at once. A carry out of a byte only spoils those after the first that is no digit.
+            const ONES: u64 = u64::MAX / 255;
+            let values = u64::from_le_bytes(bytes) ^ (ONES * 0x30);
+            let len = ((values | values.wrapping_add(ONES * 0x76)) & (ONES * 0x80)).trailing_zeros() / 8;
+            if (1..8).contains(&len) {
+                let pairs = (values << (64 - 8 * len)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+                let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+                return Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, start + len as usize));
+            }
+        }
+        self.any_digits(start)
+    }
+
+    fn any_digits(&self, start: usize) -> Option<(u64, usize)> {
         let (mut at, mut number) = (start, 0u64);
         while let digit @ 0..=9 = self.byte(at).wrapping_sub(b'0') {
             number = number.wrapping_mul(10).wrapping_add(digit.into());

@@ -13,6 +13,20 @@ impl Parser<'_, '_> {
     /// `!kind !node`, or `None` if this kind is not wanted.
     #[inline]
     pub(super) fn attachment(&mut self) -> Result<Option<(AttachmentKind, MdId)>> {
+        match self.window(self.at) {
+            Some(b"!dbg !") => {
+                self.at += "!dbg ".len();
+                self.metadata_reference().map(|node| Some((AttachmentKind::DBG, node)))
+            }
+            Some(b"!tbaa ") if !self.symbols.options.lossless => {
+                self.advance("!tbaa".len());
+                self.metadata_reference().map(|_| None)
+            }
+            _ => self.any_attachment(),
+        }
+    }
+
+    fn any_attachment(&mut self) -> Result<Option<(AttachmentKind, MdId)>> {
         if self.peek() != b'!'
             || self.second().is_ascii_digit()
             || !is_name_byte(self.second()) && self.second() != b'\\'

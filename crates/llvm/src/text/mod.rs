@@ -73,7 +73,8 @@ struct Body<'a> {
 pub(crate) struct Scratch {
     /// Keyed by a compound type's shape, to spare the lock on the module's table.
     types: FxHashMap<Box<[u32]>, Type>,
-    /// A call's signature and attributes, keyed by its types and the text of its attributes.
+    /// A call's signature and attributes, keyed by its types and the text of its attributes. Outside bodies, the
+    /// attributes of function headers.
     calls: FxHashMap<Box<[u8]>, (Type, AttrListId)>,
     call_key: Vec<u8>,
     /// Where the attributes of a call's result and arguments start.
@@ -154,8 +155,19 @@ impl<'a, 's> Parser<'a, 's> {
     /// What the name at the cursor stands for in `table`.
     #[inline]
     fn look_up(&mut self, table: &NameTable<'a>) -> Result<u32> {
+        if let Some((index, end)) = self.known_number(table) {
+            self.move_to(end);
+            return Ok(index);
+        }
         let start = self.at;
         table.get(&self.name()?).ok_or_else(|| self.complain(start, "is not defined"))
+    }
+
+    /// A shortcut for the commonest names: the meaning and the end of a number that `table` knows.
+    #[inline(always)]
+    fn known_number(&self, table: &NameTable) -> Option<(u32, usize)> {
+        let (number, end) = self.digits(self.at + 1).filter(|&(_, end)| !lexer::is_name_byte(self.byte(end)))?;
+        Some((table.get_dense(usize::try_from(number).ok()?)?, end))
     }
 
     /// The position of `name` in a list that threads share, which `find` searches and `add` extends.

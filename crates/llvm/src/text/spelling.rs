@@ -7,7 +7,9 @@ pub(crate) type Spellings<T> = &'static [(&'static str, T)];
 
 #[inline]
 pub(crate) fn meaning<T: Copy>(table: &[(&str, T)], word: &[u8]) -> Option<T> {
-    table.iter().find(|entry| entry.0.as_bytes() == word).map(|entry| entry.1)
+    // Keywords are too short to repay a call to `memcmp`.
+    let is_word = |keyword: &str| keyword.len() == word.len() && keyword.bytes().zip(word).all(|(a, &b)| a == b);
+    table.iter().find(|entry| is_word(entry.0)).map(|entry| entry.1)
 }
 
 pub(crate) fn spelling<T: PartialEq>(table: Spellings<T>, meaning: T) -> Option<&'static str> {

@@ -38,13 +38,17 @@ impl Parser<'_, '_> {
     #[inline(always)]
     fn common_type(&mut self) -> Option<Type> {
         let digit = |byte: u8| u32::from(byte - b'0');
-        let window: &[u8; 8] = self.text.get(self.at..)?.first_chunk()?;
+        let window: &[u8; 8] = self.window(self.at)?;
         let (ty, len) = match *window {
             [b'p', b't', b'r', ..] => (Type::PTR, 3),
             [b'i', tens @ b'1'..=b'9', ones @ b'0'..=b'9', ..] => (Type::int(digit(tens) * 10 + digit(ones)), 3),
             [b'i', ones @ b'1'..=b'9', ..] => (Type::int(digit(ones)), 2),
             _ => return None,
         };
+        if let [b' ', b'%', ..] = window[len..] {
+            self.at += len + 1;
+            return Some(ty);
+        }
         let mut ahead = self.lexer;
         ahead.advance(len);
         if is_name_byte(window[len])

@@ -26,7 +26,7 @@ pub fn write_function(module: &Module, func: &Function, out: &mut Vec<u8>) {
 
 /// A type as the text spells it, for messages.
 pub(crate) fn type_to_string(module: &Module, ty: Type) -> String {
-    let mut writer = Writer::new(module);
+    let mut writer = Writer { type_limit: 200, ..Writer::new(module) };
     writer.ty(ty);
     String::from_utf8_lossy(&writer.out).into_owned()
 }
@@ -37,6 +37,8 @@ pub struct Writer<'a> {
     out: Vec<u8>,
     /// The first global that might be a declaration still to be written.
     next_declaration: u32,
+    /// Types are cut short once `out` is this long.
+    type_limit: usize,
     /// The named structs that have been mentioned.
     structs: Numbering<Type>,
     /// Whether function attributes go to groups, or are spelled in place.
@@ -79,6 +81,7 @@ impl<'a> Writer<'a> {
             module,
             out: Vec::new(),
             next_declaration: 0,
+            type_limit: usize::MAX,
             structs: Numbering::new(),
             has_groups: true,
             groups: Numbering::new(),
