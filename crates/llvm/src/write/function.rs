@@ -68,7 +68,6 @@ impl Writer<'_> {
         }
         self.put("}\n");
         self.labels.insert(func.id, labels);
-        self.function_metadata(func);
     }
 
     fn statement(&mut self, func: &Function, value: Value) {

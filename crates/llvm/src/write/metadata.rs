@@ -1,4 +1,4 @@
-//! Metadata. A node of the module is written under its id; those of each function follow it, under fresh numbers.
+//! Metadata. A node of the module is written under its id; those of functions get fresh numbers.
 
 use super::Writer;
 use crate::text::dwarf::CHECKSUM_KINDS;

@@ -21,6 +21,7 @@ use std::ops::Range;
 pub fn write_function(module: &Module, func: &Function, out: &mut Vec<u8>) {
     let mut writer = Writer { has_groups: false, ..Writer::new(module) };
     writer.definition(func);
+    writer.function_metadata(func);
     writer.copy_with_labels(0..writer.out.len(), out);
 }
 
@@ -35,6 +36,8 @@ pub(crate) fn type_to_string(module: &Module, ty: Type) -> String {
 pub struct Writer<'a> {
     module: &'a Module,
     out: Vec<u8>,
+    /// Where in `out` each function's code and own metadata are.
+    functions: Vec<(Range<usize>, Range<usize>)>,
     /// The first global that might be a declaration still to be written.
     next_declaration: u32,
     /// Types are cut short once `out` is this long.
@@ -80,6 +83,7 @@ impl<'a> Writer<'a> {
         Writer {
             module,
             out: Vec::new(),
+            functions: Vec::new(),
             next_declaration: 0,
             type_limit: usize::MAX,
             structs: Numbering::new(),
@@ -95,14 +99,17 @@ impl<'a> Writer<'a> {
     }
 
     pub fn function(&mut self, func: &Function) {
-        self.declarations_before(func.id.0);
-        self.put("\n");
-        self.definition(func);
+        let code = self.section(|this| {
+            this.declarations_before(func.id.0);
+            this.put("\n");
+            this.definition(func);
+        });
+        let metadata = self.section(|this| this.function_metadata(func));
+        self.functions.push((code, metadata));
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        self.declarations_before(self.module.globals.len() as u32);
-        let functions = 0..self.out.len();
+        let declarations = self.section(|this| this.declarations_before(this.module.globals.len() as u32));
         let variables = self.section(Self::variables);
         let metadata = self.section(Self::module_metadata);
         let groups = self.section(Self::attribute_groups);
@@ -112,7 +119,9 @@ impl<'a> Writer<'a> {
             this.comdats();
         });
         let mut text = Vec::with_capacity(self.out.len());
-        for section in [head, variables, functions, groups, metadata] {
+        // LLVM's parser can confuse `DIAssignID`s that are defined between functions, so all metadata comes last.
+        let (code, own_metadata): (Vec<_>, Vec<_>) = std::mem::take(&mut self.functions).into_iter().unzip();
+        for section in [vec![head, variables], code, vec![declarations, groups, metadata], own_metadata].concat() {
             self.copy_with_labels(section, &mut text);
         }
         text
@@ -125,8 +134,8 @@ impl<'a> Writer<'a> {
     }
 
     fn copy_with_labels(&self, mut range: Range<usize>, text: &mut Vec<u8>) {
-        let Range { start, end } = range;
-        for &(offset, function, block) in self.label_uses.iter().filter(|entry| (start..end).contains(&entry.0)) {
+        let [first, end] = [range.start, range.end].map(|at| self.label_uses.partition_point(|entry| entry.0 < at));
+        for &(offset, function, block) in &self.label_uses[first..end] {
             text.extend_from_slice(&self.out[range.start..offset]);
             match self.labels.get(&function).and_then(|labels| labels.get(block.0 as usize)) {
                 Some(label) => text.extend_from_slice(&self.out[label.clone()]),
