@@ -10,7 +10,7 @@ use crate::LocalEntry;
 use crate::model::{Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolId};
 use crate::placement::Contents;
 use brisel_ir::{Result, Visibility};
-use names::{Names, write_name, write_string};
+use names::{Names, write_section_name, write_string};
 use object::elf;
 use rustc_hash::FxHashSet;
 use std::fmt::Arguments;
@@ -65,6 +65,10 @@ pub fn write(model: &Model) -> Result<Vec<u8>> {
     let mut seen = FxHashSet::default();
     for (index, section) in model.sections.iter().enumerate() {
         let header = &section.header;
+        if *header.name == *b".comment" && header.has(elf::SHF_STRINGS) {
+            printer.comments(&section.bytes);
+            continue;
+        }
         let unusual = standard.iter().any(|other| other.name == header.name && other != header);
         let unique = unusual || !seen.insert((&header.name, header.group));
         printer.section_header(header, unique.then_some(index))?;
@@ -113,6 +117,15 @@ impl Printer<'_> {
         }
     }
 
+    /// GNU as wants to make `.comment` itself.
+    fn comments(&mut self, strings: &[u8]) {
+        for string in strings.split(|&byte| byte == 0).filter(|string| !string.is_empty()) {
+            self.text("\t.ident ");
+            write_string(&mut self.out, string);
+            self.text("\n");
+        }
+    }
+
     fn section_header(&mut self, header: &Header, unique: Option<usize>) -> Result<()> {
         const LETTERS: [(elf::SectionFlags, u8); 9] = [
             (elf::SHF_ALLOC, b'a'),
@@ -126,7 +139,7 @@ impl Printer<'_> {
             (elf::SHF_GNU_RETAIN, b'R'),
         ];
         self.text("\n\t.section ");
-        write_name(&mut self.out, &header.name)?;
+        write_section_name(&mut self.out, &header.name)?;
         self.text(",\"");
         self.out.extend(LETTERS.iter().filter(|(flag, _)| header.has(*flag)).map(|(_, letter)| letter));
         self.text(if header.group.is_none() { "\",@" } else { "G\",@" });
@@ -151,7 +164,7 @@ impl Printer<'_> {
         }
         if let Some(group) = header.group.get().map(|group| &self.model.groups[group]) {
             self.text(",");
-            write_name(&mut self.out, &group.name)?;
+            write_section_name(&mut self.out, &group.name)?;
             self.text(if group.deduplicate { ",comdat" } else { "" });
         }
         if let Some(number) = unique {

@@ -8,7 +8,7 @@ fn is_plain(name: &[u8]) -> bool {
 }
 
 /// Appends a name, in quotes unless it is an identifier.
-pub fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
+fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     // The assemblers have no escape for these in a name, and a lone dot is the current position even in quotes.
     if name.iter().any(|byte| b"\0\n\r".contains(byte)) || name == b"." {
         return Err(Error::unsupported(format!("the name `{}` in assembly text", name.escape_ascii())));
@@ -24,6 +24,14 @@ pub fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     }
     out.push(b'"');
     Ok(())
+}
+
+/// Appends the name of a section or group, in which the assemblers disagree about escapes.
+pub fn write_section_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
+    if name.iter().any(|byte| b"\"\\".contains(byte)) {
+        return Err(Error::unsupported(format!("the section name `{}` in assembly text", name.escape_ascii())));
+    }
+    write_name(out, name)
 }
 
 /// Appends a string literal.
