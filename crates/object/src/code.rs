@@ -4,6 +4,7 @@
 //! tables are numbered from zero. So threads compile functions without sharing anything, and the output depends only
 //! on the order in which the results are added to an [`Object`](crate::Object).
 
+use crate::SourceMap;
 use brisel_ir::{Block, GlobalId};
 
 /// Something whose address an instruction needs.
@@ -170,4 +171,6 @@ pub struct FunctionCode {
     pub landing_pads: Vec<LandingPad>,
     /// The type information that clauses name; `None` catches everything.
     pub types: Vec<Option<GlobalId>>,
+    /// Present if the function has debug information.
+    pub source: Option<Box<SourceMap>>,
 }

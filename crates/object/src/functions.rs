@@ -49,12 +49,18 @@ impl Object<'_> {
             self.model.sections[section].relocations.push(Relocation { offset, kind, symbol, addend });
         }
 
+        let size = code.bytes.len() as u32;
+        if let Some(source) = &code.source {
+            self.debug.add_function(module, source, start, size);
+        }
         let attributes = &module.attributes_of(code.id).function;
-        let unwinds =
-            attributes.has(AttrFlags::UWTABLE) || !attributes.has(AttrFlags::NOUNWIND) || !header.personality.is_none();
+        let unwinds = code.source.is_some()
+            || attributes.has(AttrFlags::UWTABLE)
+            || !attributes.has(AttrFlags::NOUNWIND)
+            || !header.personality.is_none();
         let handlers = self.add_handlers(&code, header.personality)?;
         let unwind = unwinds.then_some(code.unwind);
-        self.model.procedures.push(Procedure { start, size: code.bytes.len() as u32, unwind, handlers });
+        self.model.procedures.push(Procedure { start, size, unwind, handlers });
         Ok(())
     }
 

@@ -6,6 +6,7 @@
 
 mod assembly;
 mod code;
+mod dwarf;
 mod eh_frame;
 mod elf;
 mod exceptions;
@@ -13,11 +14,13 @@ mod functions;
 mod initializer;
 mod model;
 mod placement;
+mod source_map;
 mod special;
 mod symbols;
 mod variables;
 
 pub use code::*;
+pub use source_map::SourceMap;
 
 use brisel_ir::{Block, Error, GlobalId, Module, Result};
 use model::{Model, SymbolId};
@@ -52,6 +55,7 @@ pub struct Object<'m> {
     /// Differences of addresses, which wait until everything has its place.
     differences: Vec<initializer::Difference>,
     image: initializer::Image,
+    debug: dwarf::DebugInfo,
 }
 
 impl<'m> Object<'m> {
@@ -73,6 +77,7 @@ impl<'m> Object<'m> {
             pointers: FxHashMap::default(),
             differences: Vec::new(),
             image: initializer::Image::default(),
+            debug: dwarf::DebugInfo::default(),
         };
         object.declare_globals()?;
         object.find_retained();
@@ -97,6 +102,7 @@ impl<'m> Object<'m> {
         self.resolve_aliases()?;
         self.resolve_differences()?;
         self.add_notes()?;
+        self.debug.add_sections(&mut self.model)?;
         Ok(self.model)
     }
 }
