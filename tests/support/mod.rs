@@ -1,0 +1,69 @@
+//! Runs brisel and the cross tools in a folder of their own. A missing tool fails the test; `scripts/test` installs them.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use tempfile::TempDir;
+
+pub const BRISEL: &str = env!("CARGO_BIN_EXE_brisel");
+pub const GCC: &str = "powerpc64le-linux-gnu-gcc";
+pub const CLANG: &str = "clang-22";
+pub const CLANG_TARGET: &str = "--target=powerpc64le-linux-gnu";
+
+/// Turns a program that never ends into a failure.
+const SECONDS_ALLOWED: &str = "120";
+
+/// A temporary folder, in which every command runs.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Folder {
+        Folder(TempDir::new().expect("a temporary folder"))
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn command(&self, program: &str, arguments: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = Command::new("timeout");
+        command.args([SECONDS_ALLOWED, program]).args(arguments).current_dir(self.0.path()).stdin(Stdio::null());
+        command
+    }
+
+    fn finish(&self, program: &str, arguments: &[&str], status: i32) -> Output {
+        let output = self.command(program, arguments).output().expect("`timeout` runs");
+        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let command = arguments.join(" ");
+        assert!(output.status.code() == Some(status), "{program} {command}: {}\n{stdout}{stderr}", output.status);
+        output
+    }
+
+    /// Runs a command that must succeed, and returns its standard output.
+    pub fn run(&self, program: &str, arguments: &[&str]) -> String {
+        String::from_utf8_lossy(&self.finish(program, arguments, 0).stdout).into()
+    }
+
+    /// Runs brisel, which must exit with status 1 and no internal error, and returns its message.
+    pub fn refusal(&self, arguments: &[&str]) -> String {
+        let message = String::from_utf8_lossy(&self.finish(BRISEL, arguments, 1).stderr).into_owned();
+        assert!(!message.contains("internal error"), "{message}");
+        message
+    }
+
+    /// Links objects, assembly and C with GCC, runs the program under QEMU, and returns what it prints.
+    pub fn link_and_run(&self, cpu: &str, inputs: &[&str]) -> String {
+        self.run(GCC, &[&["-O2", "-Wno-psabi", "-o", "program"], inputs, &["-latomic", "-lm", "-lpthread"]].concat());
+        self.run("qemu-ppc64le", &["-cpu", cpu, "-L", "/usr/powerpc64le-linux-gnu", "./program"])
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "no `{part}` in:\n{text}");
+}
