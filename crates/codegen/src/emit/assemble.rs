@@ -7,7 +7,7 @@ use super::body::{Body, Note, Test};
 use crate::frame::{Frame, UnwindState};
 use crate::layout::{Goal, Placed};
 use crate::mir::{Block, Function};
-use brisel_ir::{EntityVec, Error, Result};
+use brisel_ir::{EntityVec, Error, Result, Value};
 use brisel_isa::{Inst, Op, Reg, pack2};
 use brisel_object::{CallSite, Fixup, FunctionCode, LocalEntry, Reference, Symbol};
 
@@ -30,6 +30,8 @@ pub(super) struct Assembler {
     state: UnwindState,
     /// Whether the last call site may grow, because no call since unwinds to the caller.
     site_is_open: bool,
+    /// The IR instruction from each offset on, if the function has debug information.
+    pub origins: Vec<(u32, Value)>,
 }
 
 /// What is being assembled.
@@ -75,6 +77,7 @@ impl Assembler {
             global_entry(code);
         }
         self.branches.clear();
+        self.origins.clear();
         (self.state, self.site_is_open) = (UnwindState::default(), false);
         for (index, placed) in job.placed.iter().enumerate() {
             self.piece(job, placed, self.far[index], code);
@@ -128,11 +131,17 @@ impl Assembler {
         if piece.len() != 0 || placed.branch.is_some() || placed.jump.is_some() {
             self.enter(job, piece.state, code);
         }
-        for &word in body.words_of(placed.piece) {
+        for (&word, index) in body.words_of(placed.piece).iter().zip(piece.words.range()) {
+            if let Some(&origin) = body.origins.get(index) {
+                self.origins.push((offset(code), origin));
+            }
             match body.note(word) {
                 None => code.bytes.extend_from_slice(&word.bits.to_le_bytes()),
                 Some(note) => self.noted_word(job, word.bits, note, code),
             }
+        }
+        if !body.origins.is_empty() && (placed.branch.is_some() || placed.jump.is_some()) {
+            self.origins.push((offset(code), piece.exit_origin));
         }
         match placed.branch {
             Some((test, Goal::Piece(to))) if far => {

@@ -58,6 +58,8 @@ pub(crate) enum Exit {
 pub(crate) struct Piece {
     pub words: Span,
     pub exit: Exit,
+    /// The IR instruction that the exit came from.
+    pub exit_origin: Value,
     pub frequency: f32,
     /// How to unwind from its start.
     pub state: UnwindState,
@@ -82,6 +84,8 @@ pub(crate) struct Body {
     pub pieces: EntityVec<Block, Piece>,
     pub words: Vec<Word>,
     notes: Vec<Note>,
+    /// The IR instruction that each word came from, as far as it goes. Empty without debug information.
+    pub origins: Vec<Value>,
     pub targets: Vec<Block>,
     /// For each jump table, where its block's edges start in `targets`; `None` if nothing jumps through it.
     pub tables: Vec<Option<u32>>,
@@ -97,6 +101,7 @@ impl Body {
         self.pieces.reset(block_count, Piece::default());
         self.words.clear();
         self.notes.clear();
+        self.origins.clear();
         self.targets.clear();
         self.tables.clear();
         self.tables.resize(table_count, None);

@@ -7,7 +7,7 @@ use super::pseudo::Constants;
 use crate::Subtarget;
 use crate::frame::{Frame, ShrinkWrap, TOC_SAVE};
 use crate::mir::{Block, CallInfo, Function, Inst, Link, Opcode, Span};
-use brisel_ir::{Error, ErrorKind, Result};
+use brisel_ir::{Error, ErrorKind, Result, Value};
 use brisel_isa::{CrBit, Op, Reg, RegSet, bo};
 
 /// Holds the address of a function that is called through a pointer.
@@ -20,6 +20,8 @@ pub(super) struct Expander<'a> {
     pub wrap: &'a ShrinkWrap,
     pub body: &'a mut Body,
     pub constants: &'a mut Constants,
+    /// Whether the function has debug information.
+    pub has_lines: bool,
     /// Whether the code at hand runs with the frame.
     pub framed: bool,
     /// The piece at hand.
@@ -57,6 +59,14 @@ impl Expander<'_> {
         self.piece
     }
 
+    /// Notes where the words since the last call came from.
+    #[inline]
+    fn credit(&mut self, origin: Value) {
+        if self.has_lines {
+            self.body.origins.resize(self.body.words.len(), origin);
+        }
+    }
+
     fn block(&mut self, block: Block, framed: bool, frequency: f32) -> Result<Piece> {
         self.open(framed, frequency);
         if block == self.wrap.start {
@@ -65,11 +75,14 @@ impl Expander<'_> {
             self.frame.prologue(self.body);
         }
         let insts = self.function.insts_of(block);
+        self.credit(Value::NONE);
         for inst in insts {
             self.inst(inst).map_err(|error| inst.origin.get().into_iter().fold(error, Error::or_at))?;
+            self.credit(inst.origin);
         }
         let mut piece = self.close();
         if let Some(last) = insts.last() {
+            piece.exit_origin = last.origin;
             self.connect(&mut piece, block, last, framed)?;
         }
         Ok(piece)

@@ -14,8 +14,9 @@ use crate::Subtarget;
 use crate::frame::{Frame, ShrinkWrap};
 use crate::layout::Layout;
 use crate::mir::{self, Block};
+use brisel_ir::metadata::AttachmentKind;
 use brisel_ir::{AttrFlags, Module, Result};
-use brisel_object::FunctionCode;
+use brisel_object::{FunctionCode, SourceMap};
 
 /// The alignment of a function, unless it is to be small.
 const FUNCTION_ALIGN: u32 = 16;
@@ -53,6 +54,7 @@ impl Finisher {
             wrap: &self.wrap,
             body: &mut self.body,
             constants: &mut self.constants,
+            has_lines: source.own_attachments.iter().any(|attachment| attachment.0 == AttachmentKind::DBG),
             framed: false,
             piece: body::Piece::default(),
             epilogue: Block::NONE,
@@ -78,6 +80,9 @@ impl Finisher {
             uses_toc: (function.frame.uses_toc || !function.calls.is_empty()) && !attributes.has(AttrFlags::NAKED),
         };
         self.assembler.run(&job, &mut code)?;
+        let origins = self.assembler.origins.iter();
+        let locations = origins.filter_map(|&(offset, origin)| Some((offset, source.location(origin.get()?))));
+        code.source = SourceMap::new(module, source, code.bytes.len() as u32, locations);
         Ok(code)
     }
 }
