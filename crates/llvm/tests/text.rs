@@ -70,15 +70,29 @@ fn typed_pointers_are_opaque() {
 
 #[test]
 fn intrinsics_need_no_declaration() {
-    let text = "define i32 @f(i32 %x) { %a = call i32 @llvm.ctpop(i32 %x) %b = call i32 @llvm.ppc.popcntb(i32 %a) ret i32 %b }";
-    let (module, functions) = parse(text.as_bytes()).unwrap();
-    let func = &functions[0];
+    let text = "define void @f(i32 %x, i64 %y) {
+        call i32 @llvm.ctpop(i32 %x) call i32 @llvm.ppc.popcntb(i32 %x) call i64 @llvm.ppc.popcntb(i64 %y) ret void }";
+    let (module, bodies) = read(text.as_bytes(), ReadOptions::default()).unwrap();
+    let mut func = Function::default();
+    bodies.read(&module, module.global_named(b"f").unwrap(), &mut func, &mut Scratch::default()).unwrap();
     let calls: Vec<_> = func.instructions(brisel_ir::Block::ENTRY).collect();
     assert_eq!(func[calls[0]].intrinsic(), Some(Intrinsic::Ctpop));
     assert!(func.call_site(calls[0]).unwrap().declaration.is_none());
-    let site = func.call_site(calls[1]).unwrap();
-    let declaration = &module.globals[site.declaration];
-    assert_eq!((&*declaration.name, declaration.value_type), (b"llvm.ppc.popcntb".as_slice(), site.signature));
+    for site in calls[1..3].iter().map(|&call| func.call_site(call).unwrap()) {
+        let declaration = &module.globals[site.declaration];
+        assert_eq!((&*declaration.name, declaration.value_type), (b"llvm.ppc.popcntb".as_slice(), site.signature));
+    }
+}
+
+#[test]
+fn old_masked_accesses_are_upgraded() {
+    let text = "define void @f(ptr %p, <2 x i1> %m) {
+        %v = call <2 x i8> @llvm.masked.load.v2i8.p0(ptr %p, i32 2, <2 x i1> %m, <2 x i8> poison)
+        call void @llvm.masked.store.v2i8.p0(<2 x i8> %v, ptr %p, i32 4, <2 x i1> noundef %m)
+        ret void }";
+    let written = rewrite(text).unwrap();
+    assert!(written.contains("@llvm.masked.load(ptr align 2 %p, <2 x i1> %m, <2 x i8> poison)"), "{written}");
+    assert!(written.contains("@llvm.masked.store(<2 x i8> %v, ptr align 4 %p, <2 x i1> noundef %m)"), "{written}");
 }
 
 #[test]
@@ -132,6 +146,7 @@ fn errors_are_located() {
         ("@g = global i32 0, align ^3".into(), "is not a power of two"),
         ("@g = global ^i0 0".into(), "width that is out of range"),
         ("@g = global i8 0, section ^\"open".into(), "never ends"),
+        ("@g = global i8 0 ^/* /* /*".into(), "a comment that never ends"),
         ("!0 = !{^!1}".into(), "`!1` is not defined"),
         ("!0 = !DIFile(^colour: 1)".into(), "expected a field of `DIFile`"),
         ("attributes #0 = { ^fancy }".into(), "expected an attribute"),

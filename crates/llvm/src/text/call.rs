@@ -60,6 +60,9 @@ impl Parser<'_, '_> {
             Some(&known) => known,
             None => self.describe_call(start, stated, first_argument)?,
         };
+        if let Some(intrinsic) = intrinsic {
+            self.settle_intrinsic(intrinsic, &mut site);
+        }
         if self.eat(b'[') {
             site.bundles = self.bundles()?;
         }

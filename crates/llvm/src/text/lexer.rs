@@ -354,8 +354,14 @@ impl<'a> Lexer<'a> {
         len > 0 && self.byte(self.at + len) == b':'
     }
 
+    /// Skipping on would search for the end of the same comment again and again.
+    fn refuse_slash(&self) -> Result<()> {
+        if self.peek() == b'/' { Err(error_at(self.at, "a stray `/`, or a comment that never ends")) } else { Ok(()) }
+    }
+
     /// Skips a word, a string or a single byte, with its sigil if it has one.
     pub fn skip_token(&mut self) -> Result<()> {
+        self.refuse_slash()?;
         let sigil = usize::from(matches!(self.peek(), b'%' | b'@' | b'$' | b'!' | b'#' | b'^'));
         if self.byte(self.at + sigil) == b'"' {
             self.at += sigil;
@@ -376,7 +382,8 @@ impl<'a> Lexer<'a> {
                 && let Some(len) = memchr::memchr2(b';', b'/', &self.text[at..found])
             {
                 self.move_to(at + len);
-                at = self.at.max(at + len + 1);
+                self.refuse_slash()?;
+                at = self.at;
             }
             if at > found {
                 continue;

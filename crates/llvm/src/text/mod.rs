@@ -13,6 +13,7 @@ pub(crate) mod dwarf;
 mod entities;
 mod index;
 mod instructions;
+mod intrinsics;
 pub(crate) mod lexer;
 mod literals;
 mod metadata;
@@ -24,7 +25,7 @@ pub(crate) use literals::little_endian;
 
 use crate::ReadOptions;
 use crate::limits::MAX_NESTING;
-use brisel_ir::{AttrListId, AttrSet, Block, Bytes, Function, GlobalId, Module, Op, Result, Type, Value};
+use brisel_ir::{AttrListId, AttrSet, Block, Bytes, Function, GlobalId, Module, Result, Type, Value};
 use lexer::{Lexer, Name};
 use names::NameTable;
 use rustc_hash::FxHashMap;
@@ -45,6 +46,8 @@ pub(crate) struct Bodies<'a> {
     groups: Vec<AttrSet>,
     /// By global.
     bodies: Vec<Body<'a>>,
+    /// For an intrinsic that the text does not declare, the declaration that was made up for each signature.
+    overloads: FxHashMap<(GlobalId, Type), GlobalId>,
     /// Held while adding to one of the module's lists of names.
     naming: Mutex<()>,
 }
@@ -209,46 +212,5 @@ impl Bodies<'_> {
         scratch.body.offsets = Some(Vec::new());
         self.read(module, id, &mut Function::default(), &mut scratch).ok()?;
         scratch.body.offsets?.into_iter().find(|entry| entry.0 == instruction).map(|entry| entry.1)
-    }
-
-    /// Text may call an intrinsic without declaring it. Those that only their full names tell apart get a
-    /// declaration here, with the signature of their first call.
-    fn declare_intrinsics(&mut self, module: &mut Module) {
-        use brisel_ir::{FunctionHeader, Global, GlobalKind, Intrinsic};
-        let finder = memchr::memmem::Finder::new(b"@llvm.");
-        let first_new = GlobalId(module.globals.len() as u32);
-        let mut callers = Vec::new();
-        for (caller, body) in self.bodies.iter().enumerate() {
-            for offset in finder.find_iter(&self.text[body.braces.clone()]) {
-                let name = Lexer { text: self.text, at: 0 }.word_at(body.braces.start + offset + 1);
-                if module.global_named(name).is_some() {
-                    continue;
-                }
-                let intrinsic = Intrinsic::from_name(name);
-                if matches!(intrinsic, Some(Intrinsic::Constrained | Intrinsic::Power | Intrinsic::Other))
-                    && !name.starts_with(call::DEBUG_PREFIX)
-                {
-                    let kind = GlobalKind::Function(FunctionHeader { intrinsic, ..FunctionHeader::default() });
-                    let value_type = module.types.function(Type::VOID, &[], false);
-                    let id = module.add_global(Global { name: name.into(), kind, value_type, ..Global::default() });
-                    self.globals.insert(Name::Text(name.into()), id.0 as usize);
-                    callers.push(GlobalId(caller as u32));
-                }
-            }
-        }
-        callers.dedup();
-        let (mut func, mut scratch) = (Function::default(), Scratch::default());
-        for &caller in callers.iter().rev() {
-            // A faulty body is reported when it is read for good.
-            if self.read(module, caller, &mut func, &mut scratch).is_err() {
-                continue;
-            }
-            let calls = (0..func.node_count() as u32).rev().map(Value).filter(|&call| func[call].op == Op::Intrinsic);
-            for site in calls.filter_map(|call| func.call_site(call)) {
-                if site.declaration.get().is_some_and(|declaration| declaration >= first_new) {
-                    module.globals[site.declaration].value_type = site.signature;
-                }
-            }
-        }
     }
 }

@@ -135,7 +135,9 @@ impl Writer<'_> {
     pub(super) fn declarations_before(&mut self, end: u32) {
         for id in (self.next_declaration..end).map(GlobalId) {
             let global = &self.module.globals[id];
-            if global.as_function().is_some_and(|header| !header.has_body) {
+            // LLVM makes up the same declarations of intrinsics as the text reader, which leaves them out of `by_name`.
+            let is_implicit = !global.name.is_empty() && self.module.global_named(&global.name) != Some(id);
+            if global.as_function().is_some_and(|header| !header.has_body) && !is_implicit {
                 self.put("\ndeclare");
                 self.attachments(None, " ", &global.attachments);
                 self.header(id, None);
