@@ -8,6 +8,7 @@ mod frame;
 mod layout;
 pub mod legalize;
 pub mod mir;
+pub mod select;
 pub mod support;
 mod target;
 

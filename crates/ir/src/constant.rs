@@ -85,6 +85,14 @@ impl Constants {
         self.0.iter().map(|(_, entry)| &entry.1)
     }
 
+    /// Every block whose address the pool holds so far, with its function.
+    pub fn block_addresses(&self) -> impl Iterator<Item = (GlobalId, Block)> {
+        self.0.iter().filter_map(|(_, entry)| match entry.1 {
+            Constant::BlockAddress(function, block) => Some((function, block)),
+            _ => None,
+        })
+    }
+
     /// The bits of a scalar of at most 64 bits.
     pub fn as_bits(&self, id: ConstId) -> Option<u64> {
         match self.get(id) {

@@ -1,0 +1,122 @@
+//! The intrinsics that legalization leaves.
+
+use super::facts::Ext;
+use super::instructions::{SP, THREAD};
+use super::memory::Address;
+use super::{Context, Int};
+use crate::mir::{Access, Class, Opcode, Operand, Snippet, VReg};
+use brisel_ir::{Error, IntPredicate, Intrinsic, Result, Type, Value};
+use brisel_isa::{Inst, Op as Isa, Reg};
+
+/// Where the ABI keeps the return address, from the caller's stack pointer.
+const SAVED_LR: i64 = 16;
+const TIME_BASE: i64 = 268;
+/// The most frames that `llvm.frameaddress` and `llvm.returnaddress` climb.
+const MAX_FRAME_DEPTH: u64 = 0xffff;
+
+impl Context<'_> {
+    pub(super) fn intrinsic(&mut self, value: Value) -> Result<()> {
+        use Intrinsic::*;
+        let (node, arguments) = (&self.func[value], self.func.call_arguments(value));
+        let intrinsic = ALL[node.aux as usize];
+        let single = node.ty == Type::F32;
+        let counted = |reg| Int { reg, ext: Ext::ZERO };
+        let result: Int = match (intrinsic, arguments) {
+            _ if node.ty.is_vector() => match self.vector_intrinsic(intrinsic, node.ty, arguments) {
+                Some(reg) => reg.into(),
+                None => return Err(self.unknown_intrinsic(value)),
+            },
+            (SMin, &[a, b]) => self.extremum(value, IntPredicate::Slt, a, b),
+            (SMax, &[a, b]) => self.extremum(value, IntPredicate::Sgt, a, b),
+            (UMin, &[a, b]) => self.extremum(value, IntPredicate::Ult, a, b),
+            (UMax, &[a, b]) => self.extremum(value, IntPredicate::Ugt, a, b),
+            (SCmp, &[a, b]) => self.three_way(IntPredicate::Slt, a, b),
+            (UCmp, &[a, b]) => self.three_way(IntPredicate::Ult, a, b),
+            (Abs, &[a, ..]) => self.absolute(a),
+            (Ctlz, &[a, ..]) => counted(self.leading_zeros(a)),
+            (Cttz, &[a, flag]) => counted(self.trailing_zeros(a, self.func.as_int(flag) == Some(1))),
+            (Ctpop, &[a]) => {
+                let reg = self.extended(a, Ext::ZERO);
+                counted(self.op(Isa::Popcntd, &[reg], 0))
+            }
+            (Bswap, &[a]) => self.byte_swap(a),
+            (BitReverse, &[a]) => self.bit_reverse(a),
+            (Fshl | Fshr, &[high, low, amount]) => self.funnel_shift(intrinsic == Fshl, high, low, amount),
+            (FAbs, &[a]) => self.unary(Isa::Fabs, a).into(),
+            (Sqrt, &[a]) => self.unary(if single { Isa::Fsqrts } else { Isa::Fsqrt }, a).into(),
+            (Floor, &[a]) => self.unary(Isa::Frim, a).into(),
+            (Ceil, &[a]) => self.unary(Isa::Frip, a).into(),
+            (Trunc, &[a]) => self.unary(Isa::Friz, a).into(),
+            (Round, &[a]) => self.unary(Isa::Frin, a).into(),
+            (CopySign, &[magnitude, sign]) => self.binary(Isa::Fcpsgn, sign, magnitude).into(),
+            (Fma | FMulAdd, &[a, b, c]) => self.multiply_add(single, false, [a, b, c]).into(),
+            (ThreadLocalAddress, &[a]) => self.reg(a).into(),
+            (ThreadPointer, _) => self.op(Isa::Or, &[THREAD; 2], 0).into(),
+            (StackSave, _) => self.op(Isa::Or, &[SP; 2], 0).into(),
+            (ReadCycleCounter, _) => self.op(Isa::Mfspr, &[], TIME_BASE).into(),
+            (EhTypeIdFor, &[a]) => {
+                let selector = self.type_selector(self.type_info(a)?);
+                self.number(selector).into()
+            }
+            (FrameAddress, &[depth]) => self.frame_address(depth, 0)?.into(),
+            (ReturnAddress, &[depth]) if self.func.as_int(depth) == Some(0) => {
+                self.pseudo(Opcode::ReturnAddress, &[], 0).into()
+            }
+            (ReturnAddress, &[depth]) => {
+                let frame = self.frame_address(depth, 1)?;
+                self.load_from(Type::PTR, Address::Offset(frame, SAVED_LR), false).into()
+            }
+            (InvariantStart, _) => self.number(0).into(),
+            _ => return self.intrinsic_for_effect(value, intrinsic, arguments),
+        };
+        self.define(value, result);
+        Ok(())
+    }
+
+    fn intrinsic_for_effect(&mut self, value: Value, intrinsic: Intrinsic, arguments: &[Value]) -> Result<()> {
+        match (intrinsic, arguments) {
+            (Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::UbsanTrap, _) => drop(self.op(Isa::Trap, &[], 0)),
+            (Intrinsic::VaStart, &[list]) => {
+                let (first, address) = (self.variadic_arguments(), self.address(list));
+                self.store_to(Type::PTR, first, address);
+            }
+            (Intrinsic::StackRestore, &[saved]) => {
+                // The back chain is written before r1 moves, so that it is whole at every instruction.
+                let to = Snippet::operand(0);
+                let insts = [
+                    Inst::new(Isa::Ld, &[Reg::R0, Reg::SP], 0),
+                    Inst::new(Isa::Std, &[Reg::R0, to], 0),
+                    Inst::new(Isa::Or, &[Reg::SP, to, to], 0),
+                ];
+                self.mir.frame.dynamic = true;
+                let saved = self.reg(saved);
+                self.snippet(&[Operand::new(saved, Access::Use)], Snippet::of(&insts));
+            }
+            (Intrinsic::Prefetch, &[pointer, write, _, data]) => {
+                if self.func.as_int(data) != Some(0) {
+                    let op = if self.func.as_int(write) == Some(0) { Isa::Dcbt } else { Isa::Dcbtst };
+                    let address = self.address(pointer);
+                    self.access(op, Class::Int, VReg::NONE, address);
+                }
+            }
+            _ => return Err(self.unknown_intrinsic(value)),
+        }
+        Ok(())
+    }
+
+    fn frame_address(&mut self, depth: Value, extra: u64) -> Result<VReg> {
+        let depth = self.func.as_int(depth).filter(|&depth| depth <= MAX_FRAME_DEPTH);
+        let depth = depth.ok_or_else(|| Error::unsupported(format_args!("a frame depth over {MAX_FRAME_DEPTH}")))?;
+        let own = self.pseudo(Opcode::FrameAddress, &[], 0);
+        Ok((0..depth + extra).fold(own, |frame, _| self.op(Isa::Ld, &[frame], 0)))
+    }
+
+    fn unknown_intrinsic(&self, value: Value) -> Error {
+        match self.func.call_site(value).and_then(|site| site.declaration.get()) {
+            Some(id) => Error::unsupported(format_args!("the intrinsic `{}`", self.module.globals[id].name.escape_ascii())),
+            None => Error::unsupported(format_args!("the intrinsic `llvm.{}`", ALL[self.func[value].aux as usize].keyword())),
+        }
+    }
+}
+
+const ALL: &[Intrinsic] = Intrinsic::ALL;

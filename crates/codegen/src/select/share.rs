@@ -1,0 +1,159 @@
+//! The last step of selection: resolves aliases, drops blocks that nothing reaches, and removes repeats.
+//!
+//! Folding emits a compare, extension or scaled index again for each user. A forward walk over each tree of blocks with
+//! one predecessor remembers recent pure instructions in a small table, and reuses their results up to the next call.
+
+use crate::mir::{Access, Block, Function, Inst, Link, Opcode, Span, VReg};
+use brisel_ir::EntityVec;
+
+const TABLE_SIZE: usize = 256;
+/// How many blocks up a result is still reused, which bounds both the search and how long the register stays live.
+const MAX_ANCESTORS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+struct Computation {
+    opcode: Opcode,
+    imm: i64,
+    inputs: [VReg; 2],
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    computation: Computation,
+    result: VReg,
+    block: Block,
+    /// Which stretch of code between calls it is in.
+    stretch: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct BlockState {
+    predecessors: u32,
+    /// The only predecessor, and its stretch at its end.
+    parent: Block,
+    stretch: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Sharing {
+    replacements: EntityVec<VReg, VReg>,
+    states: EntityVec<Block, BlockState>,
+    /// The reachable blocks, each after those that dominate it.
+    order: Vec<Block>,
+    table: Vec<Option<Entry>>,
+    /// Never reused, so that the table need not be cleared.
+    stretches: u64,
+}
+
+impl Sharing {
+    pub(super) fn run(&mut self, mir: &mut Function, aliases: &[(VReg, VReg)], optimize: bool) {
+        self.replacements.clear();
+        self.replacements.extend(mir.vregs.keys());
+        // A definition is selected after its users, so its own alias is later in the list.
+        for &(alias, target) in aliases.iter().rev() {
+            self.replacements[alias] = self.replacements[target];
+        }
+        self.table.resize(TABLE_SIZE, None);
+        self.find_reachable(mir);
+        for index in 0..self.order.len() {
+            self.rewrite(mir, self.order[index], optimize);
+        }
+        for vreg in mir.lists.iter_mut().filter(|vreg| !vreg.is_none()) {
+            *vreg = self.resolve(*vreg);
+        }
+    }
+
+    #[inline]
+    fn resolve(&self, mut vreg: VReg) -> VReg {
+        while self.replacements[vreg] != vreg {
+            vreg = self.replacements[vreg];
+        }
+        vreg
+    }
+
+    fn find_reachable(&mut self, mir: &mut Function) {
+        self.states.reset(mir.blocks.len(), BlockState::default());
+        self.order.clear();
+        self.order.push(Block::ENTRY);
+        let mut next = 0;
+        while let Some(&block) = self.order.get(next) {
+            for edge in mir.edges_of(block) {
+                let state = &mut self.states[edge.to];
+                state.predecessors += 1;
+                state.parent = if state.predecessors == 1 { block } else { Block::NONE };
+                if state.predecessors == 1 {
+                    self.order.push(edge.to);
+                }
+            }
+            next += 1;
+        }
+        for block in mir.blocks.keys().skip(1).filter(|&block| self.states[block].predecessors == 0) {
+            mir.blocks[block] = Default::default();
+        }
+        for (_, block) in &mut mir.labels {
+            *block = block.get().filter(|&block| self.states[block].predecessors > 0).unwrap_or(Block::NONE);
+        }
+    }
+
+    fn new_stretch(&mut self) -> u64 {
+        self.stretches += 1;
+        self.stretches
+    }
+
+    fn rewrite(&mut self, mir: &mut Function, block: Block, optimize: bool) {
+        let mut stretch = match self.states[block].parent.get() {
+            Some(parent) => self.states[parent].stretch,
+            None => self.new_stretch(),
+        };
+        let range = mir.blocks[block].insts.range();
+        let mut kept = range.start;
+        for index in range.clone() {
+            let inst = mir.insts[index];
+            for operand in mir.operands[inst.operand_range()].iter_mut().filter(|operand| !operand.vreg.is_none()) {
+                operand.vreg = self.resolve(operand.vreg);
+            }
+            if inst.opcode == Opcode::Call {
+                stretch = self.new_stretch();
+            } else if optimize
+                && let Some((result, computation)) = computation(mir, &inst)
+                && let Some(earlier) = self.find_or_remember(Entry { computation, result, block, stretch })
+            {
+                self.replacements[result] = earlier;
+                continue;
+            }
+            mir.insts[kept] = inst;
+            kept += 1;
+        }
+        mir.blocks[block].insts = Span::new(range.start, kept);
+        self.states[block].stretch = stretch;
+    }
+
+    fn find_or_remember(&mut self, new: Entry) -> Option<VReg> {
+        let Computation { opcode, imm, inputs } = new.computation;
+        let op = if let Opcode::Isa(op) = opcode { op as u32 } else { 0 };
+        let key = [inputs[0].0, inputs[1].0, imm as u32].into_iter().fold(op, |key, word| (key ^ word).wrapping_mul(0x9e37_79b1));
+        let slot = &mut self.table[key as usize >> (32 - TABLE_SIZE.ilog2())];
+        if let Some(old) = slot.filter(|old| old.stretch == new.stretch && old.computation == new.computation) {
+            let ancestors = std::iter::successors(Some(new.block), |&block| self.states[block].parent.get());
+            if ancestors.take(MAX_ANCESTORS).any(|block| block == old.block) {
+                return Some(old.result);
+            }
+        }
+        *slot = Some(new);
+        None
+    }
+}
+
+/// The result of an instruction that depends on nothing but its immediate and one or two virtual registers.
+#[inline]
+fn computation(mir: &Function, inst: &Inst) -> Option<(VReg, Computation)> {
+    let Opcode::Isa(op) = inst.opcode else { return None };
+    let (def, first, second) = match mir.operands_of(inst) {
+        [def, only] => (def, only, only),
+        [def, first, second] => (def, first, second),
+        _ => return None,
+    };
+    let plain = [first, second].iter().all(|input| input.access == Access::Use && !input.vreg.is_none());
+    (plain && def.is_def() && op.effects().is_empty() && inst.link == Link::None && inst.cr_bits == 0)
+        .then_some((def.vreg, Computation { opcode: inst.opcode, imm: inst.imm, inputs: [first.vreg, second.vreg] }))
+}
