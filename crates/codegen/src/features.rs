@@ -100,7 +100,9 @@ impl<'a> Features<'a> {
         for (on, name) in items(list) {
             self.refused.retain(|&(_, earlier)| earlier != name);
             match (feature_named(name), on) {
-                (Some(Feature::Required), false) | (Some(Feature::Unimplemented), true) => self.refused.push((on, name)),
+                (Some(Feature::Required), false) | (Some(Feature::Unimplemented), true) => {
+                    self.refused.push((on, name))
+                }
                 (Some(Feature::Later { adds, .. }), true) => self.later |= adds,
                 (Some(Feature::Later { removes, .. }), false) => self.later &= !removes,
                 _ => {}

@@ -2,8 +2,8 @@
 //!
 //! Each pass is a struct that owns its scratch memory, and is run on one function after another.
 
-mod features;
 pub mod emit;
+mod features;
 mod frame;
 mod layout;
 pub mod legalize;

@@ -73,9 +73,14 @@ pub struct VRegData {
 
 #[derive(Clone, Copy, Debug)]
 pub enum SlotData {
-    Local { size: u64, align: u64 },
+    Local {
+        size: u64,
+        align: u64,
+    },
     /// At this offset from the caller's stack pointer.
-    Incoming { offset: u64 },
+    Incoming {
+        offset: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]

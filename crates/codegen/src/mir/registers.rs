@@ -5,8 +5,7 @@
 
 use brisel_isa::{Reg, RegClass, RegSet};
 
-pub const GPRS: RegSet =
-    RegSet::range(Reg::gpr(3), Reg::gpr(12)).union(RegSet::range(Reg::gpr(14), Reg::gpr(31)));
+pub const GPRS: RegSet = RegSet::range(Reg::gpr(3), Reg::gpr(12)).union(RegSet::range(Reg::gpr(14), Reg::gpr(31)));
 pub const CRS: RegSet = RegSet::range(Reg::cr(0), Reg::cr(7));
 pub const FPRS: RegSet = RegSet::range(Reg::fpr(0), Reg::fpr(31));
 pub const VRS: RegSet = RegSet::range(Reg::vr(0), Reg::vr(31));

@@ -15,7 +15,8 @@ const MAX_OPERANDS: usize = 30;
 /// The allocatable register in a constraint such as `{r5}`.
 fn named_register(constraint: &str) -> Option<Reg> {
     let name = constraint.strip_prefix('{')?.strip_suffix('}')?;
-    let (file, number) = if name == "cc" { ("cr", "0") } else { name.split_at(name.find(|c: char| c.is_ascii_digit())?) };
+    let (file, number) =
+        if name == "cc" { ("cr", "0") } else { name.split_at(name.find(|c: char| c.is_ascii_digit())?) };
     let reg = match (file, number.parse().ok()?) {
         ("r" | "x", number @ ..32) => Reg::gpr(number),
         ("f", number @ ..32) => Reg::fpr(number),
@@ -60,7 +61,8 @@ impl<'a> Context<'a> {
         }
         let (types, text) = (&self.module.types, String::from_utf8_lossy(&assembly.constraints));
         let signature = self.func.call_site(call).and_then(|site| types.as_function(site.signature));
-        let (result, params) = signature.map_or((Type::VOID, &[][..]), |signature| (signature.result, &signature.params));
+        let (result, params) =
+            signature.map_or((Type::VOID, &[][..]), |signature| (signature.result, &signature.params));
         let mut outputs = types.as_struct(result).map_or(std::slice::from_ref(&result), |tuple| &tuple.fields).iter();
         let (mut params, mut arguments) = (params.iter(), self.func.call_arguments(call).iter());
         let mismatch = || Error::malformed("the constraints of inline assembly do not match its operands");
@@ -78,21 +80,30 @@ impl<'a> Context<'a> {
                     operands.push(operand_for(code, class_of(ty), Operand::new(reg, Access::Def))?);
                 }
             } else {
-                let tied: Option<&std::ops::Range<usize>> = code.parse::<usize>().ok().and_then(|output| defined_by.get(output));
+                let tied: Option<&std::ops::Range<usize>> =
+                    code.parse::<usize>().ok().and_then(|output| defined_by.get(output));
                 let mut tied = tied.cloned().unwrap_or_default();
                 for ty in self.part_types(*params.next().ok_or_else(mismatch)?) {
                     let argument = *arguments.next().ok_or_else(mismatch)?;
                     let def = tied.next().filter(|&def| operands[def].is_def());
                     let Some(def) = def else {
                         if !self.is_constant(argument) {
-                            operands.push(operand_for(code, class_of(ty), Operand::new(self.reg(argument), Access::Use))?);
+                            operands.push(operand_for(
+                                code,
+                                class_of(ty),
+                                Operand::new(self.reg(argument), Access::Use),
+                            )?);
                         }
                         continue;
                     };
                     if self.mir.vregs[operands[def].vreg].class != class_of(ty) {
                         return Err(Error::unsupported("inline assembly that ties operands of different kinds"));
                     }
-                    operands.push(Operand { vreg: self.reg(argument), access: Access::TiedTo(def as u8), ..operands[def] });
+                    operands.push(Operand {
+                        vreg: self.reg(argument),
+                        access: Access::TiedTo(def as u8),
+                        ..operands[def]
+                    });
                 }
             }
             defined_by.push(first..operands.len());

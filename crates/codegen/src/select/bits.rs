@@ -100,7 +100,8 @@ impl Context<'_> {
             let n = if left { n } else { width - n };
             let mut reg = self.op(if width == 64 { Isa::Rldicl } else { Isa::Rlwinm }, &[low_reg], rotation(n));
             if high != low {
-                let (op, imm) = if width == 64 { (Isa::Rldimi, pack2(n, 0)) } else { (Isa::Rlwimi, pack3(n, 0, 31 - n)) };
+                let (op, imm) =
+                    if width == 64 { (Isa::Rldimi, pack2(n, 0)) } else { (Isa::Rlwimi, pack3(n, 0, 31 - n)) };
                 reg = self.op(op, &[reg, high_reg], imm);
             }
             return Int { reg, ext: Ext::ZERO };

@@ -8,7 +8,9 @@ use super::{Context, Int, class_of};
 use crate::FramePointer;
 use crate::mir::registers::{BASE_POINTER, FRAME_POINTER};
 use crate::mir::{Access, CallInfo, Class, Link, Opcode, Operand, Slot, SlotData, VReg};
-use brisel_ir::{AttrFlags, AttrSet, Convention, Error, FunctionType, GlobalId, Intrinsic, Op, Result, Tail, Type, Value};
+use brisel_ir::{
+    AttrFlags, AttrSet, Convention, Error, FunctionType, GlobalId, Intrinsic, Op, Result, Tail, Type, Value,
+};
 use brisel_isa::{Op as Isa, Reg, pack2};
 use brisel_object::{Fixup, Reference, Symbol};
 use smallvec::SmallVec;
@@ -157,7 +159,8 @@ impl<'a> Context<'a> {
                 self.float_from_bits(piece.ty, bits).into()
             }
             (None, None) => {
-                let (slot, ty) = (self.incoming_slot(piece.offset), if class == Class::Int { Type::I64 } else { piece.ty });
+                let (slot, ty) =
+                    (self.incoming_slot(piece.offset), if class == Class::Int { Type::I64 } else { piece.ty });
                 Int { reg: self.load_from(ty, Address::Slot(slot, 0), false), ext: piece.ext }
             }
         }
@@ -194,7 +197,9 @@ impl<'a> Context<'a> {
             return self.empty_assembly(call, assembly);
         }
         if self.func.call_site(call).is_some_and(|site| site.tail == Tail::MustTail) {
-            return Err(Error::unsupported("`musttail` to another module, through a pointer or with arguments in memory"));
+            return Err(Error::unsupported(
+                "`musttail` to another module, through a pointer or with arguments in memory",
+            ));
         }
         let mut prepared = self.prepare_call(call)?;
         let uses = prepared.operands.len();
@@ -232,7 +237,11 @@ impl<'a> Context<'a> {
             let parts = prepared.results.parts.iter();
             results.extend(parts.map(|&(ty, _, offset)| self.load_from(ty, Address::Slot(slot, offset as i64), false)));
         }
-        let ext = if self.func.ty(call).is_int() { call_flags(self.module, self.func, call, None) } else { AttrFlags::empty() };
+        let ext = if self.func.ty(call).is_int() {
+            call_flags(self.module, self.func, call, None)
+        } else {
+            AttrFlags::empty()
+        };
         self.define_results(call, &results, Ext::of_attributes(ext));
     }
 
@@ -266,7 +275,12 @@ impl<'a> Context<'a> {
         for index in 0..original.map_or(arguments.len(), |original| original.params.len()) {
             let ty = original.map_or_else(|| func.ty(arguments[index]), |original| original.params[index]);
             let (own, declared) = (own.param(index), declared.param(index));
-            placement.add(&module.types, ty, own.flags() | declared.flags(), if own.has(AttrFlags::BYVAL) { own } else { declared })?;
+            placement.add(
+                &module.types,
+                ty,
+                own.flags() | declared.flags(),
+                if own.has(AttrFlags::BYVAL) { own } else { declared },
+            )?;
         }
         Ok(results)
     }
@@ -291,7 +305,8 @@ impl<'a> Context<'a> {
         self.mir.frame.outgoing_bytes = self.mir.frame.outgoing_bytes.max(placement.area());
         self.mir.frame.returns_twice |= flags.contains(AttrFlags::RETURNS_TWICE);
         let mut operands = Operands::new();
-        let result_slot = results.in_memory.map_or(Slot::NONE, |size| self.mir.slots.add(SlotData::Local { size, align: 16 }));
+        let result_slot =
+            results.in_memory.map_or(Slot::NONE, |size| self.mir.slots.add(SlotData::Local { size, align: 16 }));
         if !result_slot.is_none() {
             operands.push(Operand::fixed(self.slot_address(result_slot, 0, false), Access::Use, Reg::gpr(3)));
         }
@@ -343,8 +358,11 @@ impl<'a> Context<'a> {
         for at in (0..size).step_by(8) {
             let gpr = piece.gpr(at);
             if gpr.is_none() && size - at > MAX_INLINE_COPY {
-                let arguments =
-                    [self.address_value(outgoing(piece.offset + at)), self.add_number(base, at as i64), self.number((size - at) as i64)];
+                let arguments = [
+                    self.address_value(outgoing(piece.offset + at)),
+                    self.add_number(base, at as i64),
+                    self.number((size - at) as i64),
+                ];
                 let uses = [0, 1, 2].map(|n| Operand::fixed(arguments[usize::from(n)], Access::Use, Reg::gpr(3 + n)));
                 let callee = Some(Reference { symbol: Symbol::Extern("memcpy"), addend: 0, kind: Fixup::Call });
                 let info = CallInfo { callee, may_change_toc: true, may_unwind: false, landing_pad: Value::NONE };
@@ -373,7 +391,8 @@ impl<'a> Context<'a> {
     pub(super) fn tail_call(&mut self, last: Value, returned: Option<Value>) -> Result<Option<Value>> {
         let func = self.func;
         let is_hint = |&value: &Value| func[value].intrinsic().is_some_and(Intrinsic::is_hint);
-        let Some(call) = std::iter::successors(last.get(), |&value| func.previous(value).get()).find(|v| !is_hint(v)) else {
+        let Some(call) = std::iter::successors(last.get(), |&value| func.previous(value).get()).find(|v| !is_hint(v))
+        else {
             return Ok(None);
         };
         let allowed = match func.call_site(call).filter(|_| func[call].op == Op::Call).map(|site| site.tail) {
@@ -405,8 +424,13 @@ impl<'a> Context<'a> {
     /// A frame that `longjmp` may come back to must outlive every call.
     fn calls_setjmp(&mut self) -> bool {
         if self.entry.calls_setjmp.is_none() {
-            let mut calls = self.func.blocks().flat_map(|block| self.func.instructions(block)).filter(|&v| self.func[v].op.is_call());
-            self.entry.calls_setjmp = Some(calls.any(|call| self.callee_flags(call).contains(AttrFlags::RETURNS_TWICE)));
+            let mut calls = self
+                .func
+                .blocks()
+                .flat_map(|block| self.func.instructions(block))
+                .filter(|&v| self.func[v].op.is_call());
+            self.entry.calls_setjmp =
+                Some(calls.any(|call| self.callee_flags(call).contains(AttrFlags::RETURNS_TWICE)));
         }
         self.entry.calls_setjmp == Some(true)
     }

@@ -79,7 +79,11 @@ impl Context<'_> {
             return if both { self.both(a, b) } else { self.both(a.inverse(), b.inverse()).inverse() };
         }
         let reg = self.reg(value);
-        let field = if self.ext(value).is_empty() { self.record_op(Isa::AndiDot, &[reg], 1) } else { self.op(Isa::Cmpwi, &[reg], 0) };
+        let field = if self.ext(value).is_empty() {
+            self.record_op(Isa::AndiDot, &[reg], 1)
+        } else {
+            self.op(Isa::Cmpwi, &[reg], 0)
+        };
         Condition::of(field, IntPredicate::Ne)
     }
 
@@ -131,7 +135,9 @@ impl Context<'_> {
     pub(super) fn compare_field(&mut self, predicate: IntPredicate, a: Value, b: Value) -> VReg {
         let width = self.func.ty(a).bits();
         let signed = match predicate.is_equality() {
-            true if width < 32 => self.ext(a) == Ext::SIGN && self.scratch.facts.attainable(self.func, b).contains(Ext::SIGN),
+            true if width < 32 => {
+                self.ext(a) == Ext::SIGN && self.scratch.facts.attainable(self.func, b).contains(Ext::SIGN)
+            }
             true => self.constant_bits(b, Ext::SIGN).is_none_or(fits_i16),
             false => predicate.is_signed(),
         };
@@ -207,7 +213,8 @@ impl Context<'_> {
             let truth = self.number(if negative { -1 } else { 1 });
             return self.choose(condition, truth, ZERO);
         }
-        let op = [[Isa::Setbcr, Isa::Setbc], [Isa::Setnbcr, Isa::Setnbc]][usize::from(negative)][usize::from(condition.set)];
+        let op =
+            [[Isa::Setbcr, Isa::Setbc], [Isa::Setnbcr, Isa::Setnbc]][usize::from(negative)][usize::from(condition.set)];
         let result = self.op(op, &[condition.field], 0);
         self.name_bit(1, condition.bit);
         result
@@ -221,7 +228,11 @@ impl Context<'_> {
         if (predicate, constant) == (Slt, Some(0)) && (width >= 32 || !negative) {
             let reg = self.reg(a);
             let spread = if width == 64 { Isa::Sradi } else { Isa::Srawi };
-            return Some(if negative { self.op(spread, &[reg], (width - 1).into()) } else { self.field(reg, width - 1, 1) });
+            return Some(if negative {
+                self.op(spread, &[reg], (width - 1).into())
+            } else {
+                self.field(reg, width - 1, 1)
+            });
         }
         if self.target.cpu >= Cpu::Pwr10 || ty == Type::I1 {
             return None;
@@ -260,12 +271,14 @@ impl Context<'_> {
             let count = self.op(if low_word { Isa::Cntlzw } else { Isa::Cntlzd }, &[reg], 0);
             return self.field(count, if low_word { 5 } else { 6 }, 1);
         }
-        let carried = if is_zero == negative { self.op(Isa::Addic, &[reg], -1) } else { self.op(Isa::Subfic, &[reg], 0) };
+        let carried =
+            if is_zero == negative { self.op(Isa::Addic, &[reg], -1) } else { self.op(Isa::Subfic, &[reg], 0) };
         self.op(Isa::Subfe, &[carried, if negative { carried } else { reg }], 0)
     }
 }
 
 fn compare_op(wide: bool, signed: bool, immediate: bool) -> Isa {
-    const OPS: [Isa; 8] = [Isa::Cmplw, Isa::Cmplwi, Isa::Cmpw, Isa::Cmpwi, Isa::Cmpld, Isa::Cmpldi, Isa::Cmpd, Isa::Cmpdi];
+    const OPS: [Isa; 8] =
+        [Isa::Cmplw, Isa::Cmplwi, Isa::Cmpw, Isa::Cmpwi, Isa::Cmpld, Isa::Cmpldi, Isa::Cmpd, Isa::Cmpdi];
     OPS[usize::from(wide) * 4 + usize::from(signed) * 2 + usize::from(immediate)]
 }

@@ -165,7 +165,8 @@ impl Context<'_> {
         }
         self.hoisted(Key::Float(bits), |this| {
             let single = (f64::from_bits(bits) as f32).to_bits();
-            let (op, bits, size) = if widen(single) == bits { (Isa::Lfs, single.into(), 4) } else { (Isa::Lfd, bits, 8) };
+            let (op, bits, size) =
+                if widen(single) == bits { (Isa::Lfs, single.into(), 4) } else { (Isa::Lfd, bits, 8) };
             let symbol = this.literal(bits.into(), size);
             let address = this.symbol_operand(symbol, 0, size.into());
             this.access(op, Class::Float, VReg::NONE, address)

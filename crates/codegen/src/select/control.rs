@@ -101,7 +101,10 @@ impl Context<'_> {
     }
 
     fn landing_pad_of(&self, block: Block) -> Option<Value> {
-        self.func.instructions(block).find(|&value| self.func[value].op != Op::Phi).filter(|&value| self.func[value].op == Op::LandingPad)
+        self.func
+            .instructions(block)
+            .find(|&value| self.func[value].op != Op::Phi)
+            .filter(|&value| self.func[value].op == Op::LandingPad)
     }
 
     /// The live phis of `to`, each with its operand from the block at hand.
@@ -158,7 +161,8 @@ impl Context<'_> {
     /// Makes a block of its own from what `fill` emits.
     pub(super) fn new_block(&mut self, frequency: f32, fill: impl FnOnce(&mut Self, Source)) -> Block {
         let frequency = frequency.max(f32::MIN_POSITIVE);
-        let (block, mark) = (self.mir.blocks.add(BlockData { frequency, ..BlockData::default() }), self.scratch.buffer.len());
+        let (block, mark) =
+            (self.mir.blocks.add(BlockData { frequency, ..BlockData::default() }), self.scratch.buffer.len());
         fill(self, Source { block, frequency });
         let start = self.mir.insts.len();
         self.mir.insts.extend(self.scratch.buffer.drain(mark..));
@@ -271,7 +275,8 @@ impl Context<'_> {
         let address = self.reg(address);
         let has_label = |this: &Self, to: Block| this.mir.labels.binary_search_by_key(&to, |label| label.0).ok();
         if std::mem::replace(&mut self.scratch.edges.has_indirect, true) {
-            let mut rest = self.new_block(0.0, |this, end| this.finish_block(end.block, Opcode::Unreachable, Link::None, &[]));
+            let mut rest =
+                self.new_block(0.0, |this, end| this.finish_block(end.block, Opcode::Unreachable, Link::None, &[]));
             for &to in targets {
                 if has_label(self, to).is_some() {
                     rest = self.new_block(from.frequency, |this, test| {
@@ -287,18 +292,26 @@ impl Context<'_> {
         let mut edges = Vec::new();
         for (&to, &probability) in targets.iter().zip(probabilities) {
             if let Some(label) = has_label(self, to).filter(|&label| self.mir.labels[label].1 == to) {
-                let landing = self.new_block(from.frequency * probability, |this, own| this.jump(own.block, Target::Ir(to)));
+                let landing =
+                    self.new_block(from.frequency * probability, |this, own| this.jump(own.block, Target::Ir(to)));
                 self.mir.labels[label].1 = landing;
                 edges.push((Target::Made(landing), probability));
             }
         }
         self.op(Isa::Mtctr, &[address], 0);
-        self.finish_block(from.block, if edges.is_empty() { Opcode::Unreachable } else { Opcode::Indirect }, Link::None, &edges);
+        self.finish_block(
+            from.block,
+            if edges.is_empty() { Opcode::Unreachable } else { Opcode::Indirect },
+            Link::None,
+            &edges,
+        );
     }
 
     fn invoke(&mut self, from: Source, invoke: Value, probabilities: &[f32]) -> Result<()> {
         let (normal, unwind) = (self.func.targets(invoke)[0], self.func.targets(invoke)[1]);
-        let pad = self.landing_pad_of(unwind).ok_or_else(|| Error::unsupported("unwinding to anything but a `landingpad`"))?;
+        let pad = self
+            .landing_pad_of(unwind)
+            .ok_or_else(|| Error::unsupported("unwinding to anything but a `landingpad`"))?;
         let prepared = self.start_invoke(invoke, pad)?;
         let returned = self.new_block(from.frequency * probabilities[0], |this, own| {
             this.finish_invoke(invoke, &prepared);
@@ -306,12 +319,16 @@ impl Context<'_> {
             this.jump(own.block, Target::Ir(normal));
         });
         let thrown = self.new_block(from.frequency * probabilities[1], |this, own| {
-            let defs = [3, 4].map(|number| Operand::fixed(this.mir.add_vreg(Class::Int), Access::Def, Reg::gpr(number)));
+            let defs =
+                [3, 4].map(|number| Operand::fixed(this.mir.add_vreg(Class::Int), Access::Def, Reg::gpr(number)));
             this.push(Opcode::Receive, &defs, 0, Link::None);
             this.prepare_arguments(unwind, &defs.map(|def| def.vreg));
             this.jump(own.block, Target::Ir(unwind));
         });
-        self.set_edges(from.block, &[(Target::Made(returned), probabilities[0]), (Target::Made(thrown), probabilities[1])]);
+        self.set_edges(
+            from.block,
+            &[(Target::Made(returned), probabilities[0]), (Target::Made(thrown), probabilities[1])],
+        );
         Ok(())
     }
 
@@ -324,7 +341,8 @@ impl Context<'_> {
     /// Enters the types that a landing pad names in the function's table.
     fn register_clauses(&mut self, pad: Value) {
         let constants = &self.module.constants;
-        let global = |id: ConstId| constants.as_address(&self.module.types, id).map_or(GlobalId::NONE, |(global, _)| global);
+        let global =
+            |id: ConstId| constants.as_address(&self.module.types, id).map_or(GlobalId::NONE, |(global, _)| global);
         for &clause in self.func.operands(pad) {
             let node = &self.func[clause];
             let types: Vec<GlobalId> = match (node.op, node.ty.is_compound()) {

@@ -174,7 +174,11 @@ impl Facts {
             Op::Call | Op::Invoke => {
                 for (index, &argument) in operands[1..].iter().enumerate() {
                     if self.ext(argument).is_empty() {
-                        self.want(argument, Ext::of_attributes(call_flags(module, func, value, Some(index))), frequency);
+                        self.want(
+                            argument,
+                            Ext::of_attributes(call_flags(module, func, value, Some(index))),
+                            frequency,
+                        );
                     }
                 }
                 return;
@@ -207,12 +211,19 @@ impl Facts {
             ),
             _ => self.natural(func, value),
         };
-        if ext.is_empty() && node.op != Op::Phi && signed.max(unsigned) > 1.5 * flow.frequencies.of(func.block_of(value)) {
+        if ext.is_empty()
+            && node.op != Op::Phi
+            && signed.max(unsigned) > 1.5 * flow.frequencies.of(func.block_of(value))
+        {
             ext = Ext::signed(signed >= unsigned);
         }
         // A promise of both must follow from the value, since `define` accepts either as keeping it.
         if !ext.is_empty() {
-            ext = if leading_zeros > 0 { Ext::BOTH } else { Ext::signed(ext == Ext::SIGN || ext == Ext::BOTH && signed > unsigned) };
+            ext = if leading_zeros > 0 {
+                Ext::BOTH
+            } else {
+                Ext::signed(ext == Ext::SIGN || ext == Ext::BOTH && signed > unsigned)
+            };
         }
         (self.0[value].ext, self.0[value].decided) = (ext, true);
     }

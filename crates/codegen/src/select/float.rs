@@ -50,7 +50,11 @@ impl Context<'_> {
             (subtract, operands[2]) = (!subtract, negated);
         }
         let inputs = operands.map(|operand| self.reg(operand));
-        self.op([[Isa::Fmadd, Isa::Fmadds], [Isa::Fmsub, Isa::Fmsubs]][usize::from(subtract)][usize::from(single)], &inputs, 0)
+        self.op(
+            [[Isa::Fmadd, Isa::Fmadds], [Isa::Fmsub, Isa::Fmsubs]][usize::from(subtract)][usize::from(single)],
+            &inputs,
+            0,
+        )
     }
 
     fn int_to_float(&mut self, single: bool, signed: bool, source: Value) -> VReg {
@@ -58,13 +62,18 @@ impl Context<'_> {
         let reg = self.extended(source, Ext::signed(signed).only_if(!word));
         let transfer = if word { [Isa::Mtvsrwz, Isa::Mtvsrwa][usize::from(signed)] } else { Isa::Mtvsrd };
         let moved = self.float_op(transfer, &[reg], 0);
-        self.op([[Isa::Fcfidu, Isa::Fcfidus], [Isa::Fcfid, Isa::Fcfids]][usize::from(signed)][usize::from(single)], &[moved], 0)
+        self.op(
+            [[Isa::Fcfidu, Isa::Fcfidus], [Isa::Fcfid, Isa::Fcfids]][usize::from(signed)][usize::from(single)],
+            &[moved],
+            0,
+        )
     }
 
     pub(super) fn float_to_int(&mut self, value: Value) -> Int {
         let node = &self.func[value];
         let (wide, signed) = (node.ty == Type::I64, node.op == Op::FpToSi);
-        let convert = [[Isa::Fctiwuz, Isa::Fctiwz], [Isa::Fctiduz, Isa::Fctidz]][usize::from(wide)][usize::from(signed)];
+        let convert =
+            [[Isa::Fctiwuz, Isa::Fctiwz], [Isa::Fctiduz, Isa::Fctidz]][usize::from(wide)][usize::from(signed)];
         let converted = self.unary(convert, node.args[0]);
         let reg = self.op(if wide { Isa::Mfvsrd } else { Isa::Mfvsrwz }, &[converted], 0);
         Int { reg, ext: Ext::ZERO.only_if(node.ty == Type::I32) }

@@ -113,8 +113,13 @@ impl Context<'_> {
 
     fn unknown_intrinsic(&self, value: Value) -> Error {
         match self.func.call_site(value).and_then(|site| site.declaration.get()) {
-            Some(id) => Error::unsupported(format_args!("the intrinsic `{}`", self.module.globals[id].name.escape_ascii())),
-            None => Error::unsupported(format_args!("the intrinsic `llvm.{}`", ALL[self.func[value].aux as usize].keyword())),
+            Some(id) => {
+                Error::unsupported(format_args!("the intrinsic `{}`", self.module.globals[id].name.escape_ascii()))
+            }
+            None => Error::unsupported(format_args!(
+                "the intrinsic `llvm.{}`",
+                ALL[self.func[value].aux as usize].keyword()
+            )),
         }
     }
 }

@@ -18,7 +18,11 @@ pub(super) enum Address {
     Indexed(VReg, VReg),
     Slot(Slot, i64),
     /// Near the TOC; `align` is the symbol's.
-    Symbol { symbol: Symbol, offset: i64, align: u64 },
+    Symbol {
+        symbol: Symbol,
+        offset: i64,
+        align: u64,
+    },
 }
 
 /// How many `getelementptr`s one address looks through.
@@ -142,7 +146,8 @@ impl Context<'_> {
     fn variable_address(&mut self, gep: Value, own_offset: i64, outer_offset: i64) -> Address {
         let home = self.flow.loops.of(self.func.block_of(gep));
         let keeps_two_live = own_offset == 0 && home != self.flow.loops.of(self.block);
-        let splits = self.scratch.facts.is_only_an_address(gep) && (!keeps_two_live || self.scratch.facts.uses(gep) > 1);
+        let splits =
+            self.scratch.facts.is_only_an_address(gep) && (!keeps_two_live || self.scratch.facts.uses(gep) > 1);
         if !splits {
             return Address::Offset(self.reg(gep), outer_offset);
         }

@@ -131,7 +131,9 @@ impl Sharing {
     fn find_or_remember(&mut self, new: Entry) -> Option<VReg> {
         let Computation { opcode, imm, inputs } = new.computation;
         let op = if let Opcode::Isa(op) = opcode { op as u32 } else { 0 };
-        let key = [inputs[0].0, inputs[1].0, imm as u32].into_iter().fold(op, |key, word| (key ^ word).wrapping_mul(0x9e37_79b1));
+        let key = [inputs[0].0, inputs[1].0, imm as u32]
+            .into_iter()
+            .fold(op, |key, word| (key ^ word).wrapping_mul(0x9e37_79b1));
         let slot = &mut self.table[key as usize >> (32 - TABLE_SIZE.ilog2())];
         if let Some(old) = slot.filter(|old| old.stretch == new.stretch && old.computation == new.computation) {
             let ancestors = std::iter::successors(Some(new.block), |&block| self.states[block].parent.get());

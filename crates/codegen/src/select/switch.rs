@@ -88,7 +88,9 @@ impl Context<'_> {
     fn settled(subject: &Subject, rest: Rest<'_>) -> Option<Block> {
         match rest.ranges {
             [] => Some(subject.default),
-            [only] if subject.default_is_unreachable || only.low <= rest.bounds.0 && only.high >= rest.bounds.1 => Some(only.to),
+            [only] if subject.default_is_unreachable || only.low <= rest.bounds.0 && only.high >= rest.bounds.1 => {
+                Some(only.to)
+            }
             _ => None,
         }
     }
@@ -97,7 +99,11 @@ impl Context<'_> {
     fn subtree(&mut self, from: Source, whole: f32, subject: &Subject, rest: Rest<'_>) -> (Target, f32) {
         let weight = rest.weight();
         let target = Self::settled(subject, rest).map_or_else(
-            || Target::Made(self.new_block(from.frequency * weight / whole, |this, own| this.dispatch(own, subject, rest))),
+            || {
+                Target::Made(
+                    self.new_block(from.frequency * weight / whole, |this, own| this.dispatch(own, subject, rest)),
+                )
+            },
             Target::Ir,
         );
         (target, weight)
@@ -110,9 +116,13 @@ impl Context<'_> {
         let (ranges, (low, high)) = (rest.ranges, rest.extent());
         let span = i128::from(high) - i128::from(low) + 1;
         if subject.tables && ranges.len() >= MIN_TABLE_RANGES && span <= MAX_ENTRIES_PER_RANGE * ranges.len() as i128 {
-            self.when_within(from, subject, rest, |this, own, index, low| this.jump_table(own, subject, rest, index, low));
+            self.when_within(from, subject, rest, |this, own, index, low| {
+                this.jump_table(own, subject, rest, index, low)
+            });
         } else if ranges.len() >= 3 && span <= 64 && ranges.iter().all(|range| range.to == ranges[0].to) {
-            self.when_within(from, subject, rest, |this, own, index, low| this.bit_test(own, subject, rest, index, low));
+            self.when_within(from, subject, rest, |this, own, index, low| {
+                this.bit_test(own, subject, rest, index, low)
+            });
         } else if ranges.len() <= 2 {
             self.test_one(from, subject, rest);
         } else {
@@ -124,7 +134,8 @@ impl Context<'_> {
     fn test_one(&mut self, from: Source, subject: &Subject, rest: Rest<'_>) {
         let last = rest.ranges.len() - 1;
         let takes_last = rest.ranges[last].weight > rest.ranges[0].weight;
-        let (range, ranges) = if takes_last { (rest.ranges[last], &rest.ranges[..last]) } else { (rest.ranges[0], &rest.ranges[1..]) };
+        let (range, ranges) =
+            if takes_last { (rest.ranges[last], &rest.ranges[..last]) } else { (rest.ranges[0], &rest.ranges[1..]) };
         let mut bounds = rest.bounds;
         let (reg, number, predicate) = if range.low <= bounds.0 {
             bounds.0 = range.high.saturating_add(1);
@@ -135,10 +146,15 @@ impl Context<'_> {
         } else if range.low == range.high {
             (subject.reg, range.low, IntPredicate::Eq)
         } else {
-            (self.add_number(subject.reg, range.low.wrapping_neg()), range.high.wrapping_sub(range.low), IntPredicate::Ule)
+            (
+                self.add_number(subject.reg, range.low.wrapping_neg()),
+                range.high.wrapping_sub(range.low),
+                IntPredicate::Ule,
+            )
         };
         let otherwise = self.subtree(from, rest.weight(), subject, Rest { ranges, bounds, ..rest });
-        let field = self.compare_number(reg, number, subject.wide, predicate != IntPredicate::Ule, predicate.is_equality());
+        let field =
+            self.compare_number(reg, number, subject.wide, predicate != IntPredicate::Ule, predicate.is_equality());
         self.branch(from.block, Condition::of(field, predicate), [(Target::Ir(range.to), range.weight), otherwise]);
     }
 
@@ -166,7 +182,13 @@ impl Context<'_> {
     }
 
     /// Sends values outside the cases to the default, and calls `inside` with the value less a base, and that base.
-    fn when_within(&mut self, from: Source, subject: &Subject, rest: Rest<'_>, inside: impl FnOnce(&mut Self, Source, VReg, i64)) {
+    fn when_within(
+        &mut self,
+        from: Source,
+        subject: &Subject,
+        rest: Rest<'_>,
+        inside: impl FnOnce(&mut Self, Source, VReg, i64),
+    ) {
         let (low, high) = rest.extent();
         // A few unused entries are cheaper than a subtraction.
         let low = if (0..16).contains(&low) && (high < 64 || high - low >= 64) { 0 } else { low };
@@ -175,7 +197,8 @@ impl Context<'_> {
             return inside(self, from, index, low);
         }
         let (outside, whole) = (rest.default_weight / 2.0, rest.weight());
-        let within = self.new_block(from.frequency * (1.0 - outside / whole), |this, own| inside(this, own, index, low));
+        let within =
+            self.new_block(from.frequency * (1.0 - outside / whole), |this, own| inside(this, own, index, low));
         let field = self.compare_number(index, high - low, subject.wide, false, false);
         let edges = [(Target::Made(within), whole - outside), (Target::Ir(subject.default), outside)];
         self.branch(from.block, Condition::of(field, IntPredicate::Ule), edges);
@@ -187,7 +210,11 @@ impl Context<'_> {
         let shifted = self.op(Isa::Srd, &[set, index], 0);
         let field = self.record_op(Isa::AndiDot, &[shifted], 1);
         let hit = (Target::Ir(rest.ranges[0].to), rest.weight() - rest.default_weight);
-        self.branch(from.block, Condition::of(field, IntPredicate::Ne), [hit, (Target::Ir(subject.default), rest.default_weight / 2.0)]);
+        self.branch(
+            from.block,
+            Condition::of(field, IntPredicate::Ne),
+            [hit, (Target::Ir(subject.default), rest.default_weight / 2.0)],
+        );
     }
 
     fn jump_table(&mut self, from: Source, subject: &Subject, rest: Rest<'_>, index: VReg, low: i64) {

@@ -1,9 +1,9 @@
 //! How code reaches a symbol: at a fixed distance from the TOC, through a TOC entry, or by a thread-local sequence.
 
+use super::Context;
 use super::constants::{Key, fits_i16};
 use super::instructions::{THREAD, TOC};
 use super::memory::Address;
-use super::Context;
 use crate::mir::{Access, CallInfo, Class, Link, Opcode, Operand, Recipe, VReg};
 use brisel_ir::{Block, CodeModel, ConstId, Constant, GlobalId, GlobalKind, Linkage, Module, Op, TlsModel, Value};
 use brisel_isa::{Op as Isa, Reg};

@@ -102,7 +102,8 @@ impl Context<'_> {
             Oge => self.binary(by_precision(ty, Xvcmpgesp, Xvcmpgedp), a, b),
             Olt | Ole => self.compare_float_lanes(predicate.swapped(), b, a),
             One | Ord => {
-                let sides = [if predicate == One { Ogt } else { Oge }, Olt].map(|side| self.compare_float_lanes(side, a, b));
+                let sides =
+                    [if predicate == One { Ogt } else { Oge }, Olt].map(|side| self.compare_float_lanes(side, a, b));
                 self.op(Xxlor, &sides, 0)
             }
             _ => {
