@@ -5,7 +5,8 @@
 //! on the order in which the results are added to an [`Object`](crate::Object).
 
 use crate::SourceMap;
-use brisel_ir::{Block, GlobalId};
+use brisel_ir::metadata::AttachmentKind;
+use brisel_ir::{Block, Bytes, Function, GlobalId, Module};
 
 /// Something whose address an instruction needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -173,4 +174,24 @@ pub struct FunctionCode {
     pub types: Vec<Option<GlobalId>>,
     /// Present if the function has debug information.
     pub source: Option<Box<SourceMap>>,
+    /// A word such as `hot`, by which the linker gathers functions.
+    pub section_prefix: Option<Bytes>,
+    /// Bytes that go just before the code.
+    pub prefix: Vec<u8>,
+}
+
+impl FunctionCode {
+    /// Takes over what the metadata of `func` says about the function's place.
+    pub fn read_attachments(&mut self, module: &Module, func: &Function) {
+        let view = func.metadata_view(module);
+        for &(kind, node) in &func.own_attachments {
+            if kind == AttachmentKind::SECTION_PREFIX {
+                self.section_prefix = view.string(view.element(node, 1)).map(Bytes::from);
+            } else if kind == AttachmentKind::FUNC_SANITIZE {
+                // Under `-fsanitize=function`, callers look here for a mark and a hash of the function's type.
+                let words = view.elements(node).filter_map(|word| view.int(word));
+                self.prefix = words.flat_map(|word| (word as u32).to_le_bytes()).collect();
+            }
+        }
+    }
 }

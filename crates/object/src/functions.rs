@@ -1,9 +1,9 @@
 //! Adding a compiled function: its code, its tables, and the `.toc` entries and literals that it shares with others.
 
-use crate::model::{Header, Place, Procedure, Relocation, RelocationKind, SymbolId};
+use crate::model::{Header, Place, Procedure, Relocation, RelocationKind, SectionId, SymbolId};
 use crate::placement::Contents;
 use crate::{Fixup, FunctionCode, Literal, Object, Reference, Symbol};
-use brisel_ir::{AttrFlags, Error, ErrorKind, Result};
+use brisel_ir::{AttrFlags, ConstId, Error, ErrorKind, Result};
 
 impl Object<'_> {
     /// Appends a function to its section. The same functions in the same order give the same output.
@@ -22,16 +22,12 @@ impl Object<'_> {
         if !header.prologue.is_none() {
             return Err(Error::unsupported("`prologue` data"));
         }
-        let section = self.section_for(code.id, Contents::Code);
-        let mut align = global.align.unwrap_or(4).max(code.align.into()).max(4);
-        if let Some(prefix) = header.prefix.get() {
-            // The data ends where the code starts, and the code keeps its alignment.
-            let size = module.types.layout(module.constants.ty(prefix)).size;
-            self.model.append(section, align, &[], size.wrapping_neg() % align)?;
-            self.build_image(prefix)?;
-            self.append_image(code.id, section, 1, size)?;
-            align = 1;
-        }
+        let attributes = &module.attributes_of(code.id).function;
+        let marked = [(AttrFlags::HOT, "hot"), (AttrFlags::COLD, "unlikely")];
+        let marked = marked.into_iter().find(|&(flag, _)| attributes.has(flag)).map(|(_, word)| word.as_bytes());
+        let section = self.section_for(code.id, Contents::Code, marked.or(code.section_prefix.as_deref()));
+        let align = global.align.unwrap_or(4).max(code.align.into()).max(4);
+        self.add_prefixes(&code, header.prefix, section, align)?;
         let (start, base) = self.model.append_labelled(section, align, &code.bytes)?;
         let symbol = &mut self.model.symbols[SymbolId(code.id.0)];
         symbol.place = Place::In(section, base);
@@ -53,7 +49,6 @@ impl Object<'_> {
         if let Some(source) = &code.source {
             self.debug.add_function(module, source, start, size);
         }
-        let attributes = &module.attributes_of(code.id).function;
         let unwinds = code.source.is_some()
             || attributes.has(AttrFlags::UWTABLE)
             || !attributes.has(AttrFlags::NOUNWIND)
@@ -62,6 +57,18 @@ impl Object<'_> {
         let unwind = unwinds.then_some(code.unwind);
         self.model.procedures.push(Procedure { start, size, unwind, handlers });
         Ok(())
+    }
+
+    /// Appends the data that precedes the code, placed so that it ends on a multiple of `align`.
+    fn add_prefixes(&mut self, code: &FunctionCode, data: ConstId, section: SectionId, align: u64) -> Result<()> {
+        let size = data.get().map_or(0, |data| self.module.types.layout(self.module.constants.ty(data)).size);
+        let padding = size.wrapping_add(code.prefix.len() as u64).wrapping_neg() % align;
+        self.model.append(section, align, &[], padding)?;
+        if !data.is_none() {
+            self.build_image(data)?;
+            self.append_image(code.id, section, 1, size)?;
+        }
+        self.model.append(section, 1, &code.prefix, code.prefix.len() as u64).map(drop)
     }
 
     fn add_jump_tables(&mut self, code: &FunctionCode, start: SymbolId) -> Result<Vec<SymbolId>> {

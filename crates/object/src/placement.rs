@@ -104,7 +104,8 @@ fn attachment(global: &Global, kind: AttachmentKind) -> Option<MdId> {
 }
 
 impl<'m> Object<'m> {
-    pub(crate) fn section_for(&mut self, id: GlobalId, contents: Contents) -> SectionId {
+    /// `prefix` sets the global apart from others of its kind, unless it names its section.
+    pub(crate) fn section_for(&mut self, id: GlobalId, contents: Contents, prefix: Option<&[u8]>) -> SectionId {
         let module = self.module;
         let global = &module.globals[id];
         let associated = attachment(global, AttachmentKind::ASSOCIATED);
@@ -116,11 +117,13 @@ impl<'m> Object<'m> {
             let is_code = contents == Contents::Code;
             let asked = if is_code { self.options.function_sections } else { self.options.data_sections };
             let needed = !global.comdat.is_none() || associated.is_some() || retained;
-            if needed || asked && contents == contents.unmerged() {
-                self.own_header(contents.unmerged().header(), id)
-            } else {
-                contents.header()
+            let alone = needed || asked && contents == contents.unmerged();
+            let mut header = if alone { contents.unmerged() } else { contents }.header();
+            if let Some(prefix) = prefix {
+                // The last dot tells `.text.hot.` from the section of a function called `hot`.
+                header.name = [&*header.name, b".", prefix, if alone { b"" } else { b"." }].concat().into();
             }
+            if alone { self.own_header(header, id) } else { header }
         };
         header.group = self.group_of(id);
         if attachment(global, AttachmentKind::EXCLUDE).is_some() && global.section.is_some() {

@@ -69,6 +69,7 @@ impl Finisher {
             literals: function.literals.clone(),
             ..FunctionCode::default()
         };
+        code.read_attachments(module, source);
         self.pads.describe(module, source, function, &self.body, &mut code)?;
         let job = assemble::Job {
             function,
