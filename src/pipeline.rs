@@ -3,10 +3,10 @@
 //! A [`Pipeline`] belongs to one thread, and owns the memory that each function reuses.
 
 use crate::pending::Allocator; // brisel_codegen::allocate::Allocator
+use crate::{Error, Location, Options, Pass, Report, Result};
 use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
 use brisel_codegen::select::Selector;
-use crate::{Error, Location, Options, Pass, Report, Result};
 use brisel_codegen::{Subtargets, mir};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{Function, GlobalId, Module, Value, Verifier};

@@ -232,3 +232,39 @@ fn threads_change_neither_the_output_nor_the_first_error() {
     assert_contains(&message, "`f500`");
     assert_eq!(message, refusal(large_module(500), &["-j1"]));
 }
+
+#[test]
+fn cc_compiles_and_links_as_clang_does() {
+    let folder = Folder::new();
+    folder.write("a b.c", "#include <stdio.h>\nint answer(void);\nint main() { printf(FORMAT, answer()); }");
+    folder.write("answer.S", ".abiversion 2\n.globl answer\nanswer: li 3, 42\nblr\n.section .note.GNU-stack");
+    folder.write("flags", r#"'-DFORMAT="$%d"' -O2"#);
+    folder.run(BRISEL, &["cc", "@flags", "-MD", "-c", "a b.c"]);
+    assert_contains(&String::from_utf8_lossy(&read(&folder, "a b.d")), "stdio.h");
+    assert!(!folder.run("powerpc64le-linux-gnu-objdump", &["-h", "a b.o"]).contains("llvm_addrsig"));
+
+    symlink(BRISEL, folder.path("brisel-cc")).unwrap();
+    folder.run("./brisel-cc", &["@flags", "a b.c", "answer.S", "-static", "-o", "program"]);
+    assert_eq!(folder.run("qemu-ppc64le", &["./program"]), "$42");
+    assert_contains(&folder.run(BRISEL, &["c++", "-E", "-dM", "-xc++", "-"]), "__powerpc64__");
+}
+
+#[test]
+fn cc_refuses_what_it_cannot_carry_across() {
+    let folder = Folder::new();
+    folder.write("good.c", "int main() {}");
+    folder.write("bad.c", "int f() { return missing; }");
+    for (word, message) in [
+        ("-flto", "`-flto`"),
+        ("-femulated-tls", "`-femulated-tls`"),
+        ("--target=x86_64-linux-gnu", "the target `x86_64"),
+        ("-fno-such-flag", "unknown argument"),
+        ("bad.c", "undeclared identifier 'missing'"),
+        ("-lmissing", "ld failed"),
+    ] {
+        assert_contains(&folder.refusal(&["cc", word, "good.c"]), message);
+    }
+    assert_eq!(files(&folder), ["bad.c", "good.c"]);
+    let output = folder.command(BRISEL, &["cc", "good.c"]).env("BRISEL_CLANG", "./none").output().unwrap();
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "install clang 22");
+}

@@ -8,10 +8,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// Compiles LLVM IR, text or bitcode, for 64-bit little-endian POWER.
-///
-/// Options take one dash or two, and a value after `=` or a space.
 #[derive(Parser)]
-#[command(name = "brisel", version, args_override_self = true)]
+#[command(name = "brisel", version, args_override_self = true, after_help = NOTES)]
 pub struct Arguments {
     /// The input file, or - for standard input
     #[arg(default_value = "-")]
@@ -81,6 +79,9 @@ pub struct Arguments {
     #[arg(long)]
     verify_machineinstrs: bool,
 }
+
+const NOTES: &str = "Options take one dash or two, and a value after `=` or a space.
+`brisel cc` and `brisel c++` take clang's command line instead, and stand in for it.";
 
 /// `None` for no output.
 type Output = Option<FileType>;

@@ -1,11 +1,14 @@
 //! The `brisel` command: llc's command line over the library. Every failure exits with status 1.
 
 mod arguments;
+#[cfg(unix)]
+mod cc;
 mod diagnostic;
 mod output;
 
 use arguments::Arguments;
-use brisel::{Input, Report};
+use brisel::{Input, Options, Report};
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::mem::ManuallyDrop;
 use std::path::Path;
@@ -22,12 +25,19 @@ fn main() -> ExitCode {
             panic.location().inspect(|place| tell(format!("note: brisel has a bug at {place}\n")));
         }));
     }
-    let result = match Arguments::from_words(std::env::args_os()) {
+    dispatch(std::env::args_os().collect()).map_err(tell).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn dispatch(words: Vec<OsString>) -> Result<(), Failure> {
+    #[cfg(unix)]
+    if let Some(arguments) = cc::clang_arguments(&words) {
+        return cc::run(&arguments);
+    }
+    match Arguments::from_words(words.into_iter()) {
         Ok(arguments) => run(&arguments),
         Err(error) if error.use_stderr() => Err(error.to_string()),
         Err(help) => write(Path::new("-"), help.to_string().as_bytes()),
-    };
-    result.map_err(tell).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    }
 }
 
 /// Writes to standard error. If that fails there is nobody left to tell.
@@ -41,18 +51,21 @@ fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (name, bytes) = read(&arguments.input)?;
 
     let mut report = if arguments.time_passes { Report::timed() } else { Report::default() };
-    // Freeing the module piece by piece would only delay the exit.
-    let result =
-        Input::read(&bytes, &mut report).and_then(|input| ManuallyDrop::new(input).compile(&options, &mut report));
-    tell(&report.listing);
-    for warning in &report.warnings {
-        tell(format!("warning: {name}: {warning}\n"));
-    }
-    let contents = result.map_err(|error| diagnostic::render(&error, &name, &bytes))?;
+    let contents = compile(&name, &bytes, &options, &mut report)?;
     if arguments.time_passes {
         tell(time_table(&report));
     }
     arguments.output_path().map_or(Ok(()), |path| write(&path, &contents))
+}
+
+fn compile(name: &str, bytes: &[u8], options: &Options, report: &mut Report) -> Result<Vec<u8>, Failure> {
+    // Freeing the module piece by piece would only delay the exit.
+    let result = Input::read(bytes, report).and_then(|input| ManuallyDrop::new(input).compile(options, report));
+    tell(&report.listing);
+    for warning in &report.warnings {
+        tell(format!("warning: {name}: {warning}\n"));
+    }
+    result.map_err(|error| diagnostic::render(&error, name, bytes))
 }
 
 /// The input's name in messages, and its contents.

@@ -1,0 +1,95 @@
+//! Reads what `clang -###` prints: the commands that clang's driver would run, among its own messages.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Plan {
+    /// The lines that clang prints only under `-v`.
+    pub banner: Vec<u8>,
+    /// The driver's warnings and errors.
+    pub messages: Vec<u8>,
+    pub jobs: Vec<Job>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Job {
+    /// The program, and then its arguments.
+    pub words: Vec<OsString>,
+    /// As clang printed it.
+    pub line: Vec<u8>,
+}
+
+impl Plan {
+    pub fn parse(mut text: &[u8]) -> Plan {
+        let mut plan = Plan::default();
+        while !text.is_empty() {
+            let start = text;
+            let words: Vec<_> = std::iter::from_fn(|| quoted_word(&mut text)).collect();
+            text = text.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default();
+            let line = &start[..start.len() - text.len()];
+            if !words.is_empty() {
+                plan.jobs.push(Job { words, line: line.into() });
+            } else if is_banner(line) {
+                plan.banner.extend(line);
+            } else {
+                plan.messages.extend(line);
+            }
+        }
+        plan
+    }
+}
+
+fn is_banner(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    let labels =
+        ["Target: ", "Thread model: ", "InstalledDir: ", "Configuration file: ", "Build config: ", " (in-process)"];
+    line.contains("clang version ") || labels.iter().any(|label| line.starts_with(label))
+}
+
+/// Takes a space and a word in double quotes, in which a backslash protects the next byte.
+fn quoted_word(text: &mut &[u8]) -> Option<OsString> {
+    let mut bytes = text.strip_prefix(b" \"")?.iter();
+    let mut word = Vec::new();
+    loop {
+        match *bytes.next()? {
+            b'"' => break,
+            b'\\' => word.push(*bytes.next()?),
+            byte => word.push(byte),
+        }
+    }
+    *text = bytes.as_slice();
+    Some(OsString::from_vec(word))
+}
+
+impl Job {
+    pub fn has(&self, word: impl AsRef<OsStr>) -> bool {
+        self.words.iter().any(|own| own == word.as_ref())
+    }
+
+    /// The word after the last `option`.
+    pub fn value_of(&self, option: &str) -> Option<&OsStr> {
+        self.words.windows(2).rfind(|pair| pair[0] == option).map(|pair| &*pair[1])
+    }
+
+    /// Whether this is clang's compiler proper.
+    pub fn is_front_end(&self) -> bool {
+        self.words.get(1).is_some_and(|word| word == "-cc1")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_are_told_from_messages() {
+        let banner = "Debian clang version 22\nTarget: t\n";
+        let warning = "clang: warning: argument unused\n";
+        let text = format!("{banner}{warning} (in-process)\n \"clang\" \"-DA=\\\"\\$\n\\\\\" \"\"\n \"ld\"\n");
+        let plan = Plan::parse(text.as_bytes());
+        assert_eq!(plan.messages, warning.as_bytes());
+        assert_eq!(plan.jobs[0].words, ["clang", "-DA=\"$\n\\", ""]);
+        assert_eq!(plan.jobs[1].words, ["ld"]);
+    }
+}
