@@ -28,8 +28,8 @@ pub(super) struct Expander<'a> {
     pub piece: Piece,
     /// The shared epilogue and return, once there is one.
     pub epilogue: Block,
-    /// Each block without the frame that one with it goes to, and the piece that stands in for it there.
-    pub ways_out: &'a mut rustc_hash::FxHashMap<Block, Block>,
+    /// For each block at the border of the frame's region, the piece that leads to it from the other side.
+    pub crossings: &'a mut rustc_hash::FxHashMap<Block, Block>,
 }
 
 pub(super) fn malformed(inst: &Inst) -> Error {
@@ -40,11 +40,12 @@ impl Expander<'_> {
     pub fn run(&mut self) -> Result<()> {
         let function = self.function;
         self.body.reset(function.blocks.len(), function.tables.len());
-        self.ways_out.clear();
+        self.crossings.clear();
         for (block, data) in function.blocks.entries().filter(|(_, data)| !data.insts.range().is_empty()) {
             self.body.pieces[block] = self.block(block, self.wrap.is_framed(block), data.frequency)?;
         }
-        self.body.labels.extend_from_slice(&function.labels);
+        let entrance = |&(label, block)| (label, self.crossings.get(&block).copied().unwrap_or(block));
+        self.body.labels.extend(function.labels.iter().map(entrance));
         Ok(())
     }
 
@@ -69,23 +70,27 @@ impl Expander<'_> {
 
     fn block(&mut self, block: Block, framed: bool, frequency: f32) -> Result<Piece> {
         self.open(framed, frequency);
-        if block == self.wrap.start {
+        if block == Block::ENTRY && framed {
             self.piece.state = self.frame.state(false);
             self.piece.sealed = self.frame.is_allocated_in_steps();
             self.frame.prologue(self.body);
         }
-        let insts = self.function.insts_of(block);
-        self.credit(Value::NONE);
-        for inst in insts {
-            self.inst(inst).map_err(|error| inst.origin.get().into_iter().fold(error, Error::or_at))?;
-            self.credit(inst.origin);
-        }
+        self.insts(block)?;
         let mut piece = self.close();
-        if let Some(last) = insts.last() {
+        if let Some(last) = self.function.insts_of(block).last() {
             piece.exit_origin = last.origin;
             self.connect(&mut piece, block, last, framed)?;
         }
         Ok(piece)
+    }
+
+    fn insts(&mut self, block: Block) -> Result<()> {
+        self.credit(Value::NONE);
+        for inst in self.function.insts_of(block) {
+            self.inst(inst).map_err(|error| inst.origin.get().into_iter().fold(error, Error::or_at))?;
+            self.credit(inst.origin);
+        }
+        Ok(())
     }
 
     /// Fills in where a piece goes. This may make other pieces.
@@ -93,8 +98,8 @@ impl Expander<'_> {
         let (edges, frequency) = (self.function.edges_of(block), piece.frequency);
         let follow = |this: &mut Self, index: usize| {
             let edge = edges.get(index).ok_or_else(|| malformed(last))?;
-            match framed && !this.wrap.is_framed(edge.to) {
-                true => this.way_out(edge.to, frequency * edge.probability),
+            match framed != this.wrap.is_framed(edge.to) {
+                true => this.crossing(edge.to, frequency * edge.probability),
                 false => Ok(edge.to),
             }
         };
@@ -135,38 +140,54 @@ impl Expander<'_> {
         Ok(())
     }
 
-    fn epilogue_piece(&mut self, exit: Exit) -> Result<Block> {
-        self.open(true, 0.0);
-        self.frame.epilogue(self.body, RegSet::EMPTY)?;
+    fn finish_piece(&mut self, exit: Exit) -> Block {
         let piece = Piece { exit, ..self.close() };
-        Ok(self.body.pieces.add(piece))
+        self.body.pieces.add(piece)
     }
 
     fn shared_epilogue(&mut self, frequency: f32) -> Result<Block> {
         if self.epilogue.is_none() {
-            self.epilogue = self.epilogue_piece(Exit::Return)?;
+            self.open(true, 0.0);
+            self.frame.epilogue(self.body, RegSet::EMPTY)?;
+            self.epilogue = self.finish_piece(Exit::Return);
         }
         self.body.pieces[self.epilogue].frequency += frequency;
         Ok(self.epilogue)
     }
 
-    /// The piece that takes the frame down on the way to `block`.
-    fn way_out(&mut self, block: Block, frequency: f32) -> Result<Block> {
-        let is_copied = ShrinkWrap::is_short_return(self.function, block);
-        let way = match self.ways_out.get(&block) {
-            Some(&way) => way,
-            None if is_copied => {
-                let piece = self.block(block, true, 0.0)?;
-                self.body.pieces.add(piece)
-            }
-            None => self.epilogue_piece(Exit::Jump(block))?,
+    /// The piece that builds the frame or takes it down on the way to `block`.
+    fn crossing(&mut self, block: Block, frequency: f32) -> Result<Block> {
+        let piece = match self.crossings.get(&block) {
+            Some(&piece) => piece,
+            None if self.wrap.is_framed(block) => self.way_in(block),
+            None => self.way_out(block)?,
         };
-        self.ways_out.insert(block, way);
-        self.body.pieces[way].frequency += frequency;
-        if is_copied {
+        self.crossings.insert(block, piece);
+        self.body.pieces[piece].frequency += frequency;
+        if self.body.pieces[piece].exit == Exit::Jump(self.epilogue) {
             self.shared_epilogue(frequency)?;
         }
-        Ok(way)
+        Ok(piece)
+    }
+
+    fn way_in(&mut self, block: Block) -> Block {
+        self.open(false, 0.0);
+        self.frame.prologue(self.body);
+        self.wrap.stand_ins.live_into(block).for_each(|(saved, stand_in)| self.copy(saved, stand_in));
+        self.finish_piece(Exit::Jump(block))
+    }
+
+    fn way_out(&mut self, block: Block) -> Result<Block> {
+        let is_copied = ShrinkWrap::is_short_return(self.function, block);
+        let next = if is_copied { self.shared_epilogue(0.0)? } else { block };
+        self.open(true, 0.0);
+        self.wrap.stand_ins.live_into(block).for_each(|(saved, stand_in)| self.copy(stand_in, saved));
+        if is_copied {
+            self.insts(block)?;
+        } else {
+            self.frame.epilogue(self.body, RegSet::EMPTY)?;
+        }
+        Ok(self.finish_piece(Exit::Jump(next)))
     }
 
     pub(super) fn call(&mut self, call: &CallInfo) {

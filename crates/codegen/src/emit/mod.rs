@@ -28,7 +28,7 @@ pub struct Finisher {
     wrap: ShrinkWrap,
     body: body::Body,
     constants: pseudo::Constants,
-    ways_out: rustc_hash::FxHashMap<Block, Block>,
+    crossings: rustc_hash::FxHashMap<Block, Block>,
     layout: Layout,
     pads: exceptions::Pads,
     assembler: assemble::Assembler,
@@ -46,7 +46,7 @@ impl Finisher {
         let attributes = &module.attributes_of(function.id).function;
         self.frame.plan(function, attributes, target)?;
         self.wrap.place(function, &self.frame, target.optimizes());
-        self.frame.place_toc_save(function.blocks[self.wrap.start.get().unwrap_or(Block::ENTRY)].frequency);
+        self.frame.place_toc_save(self.wrap.frequency);
         expand::Expander {
             function,
             target,
@@ -58,7 +58,7 @@ impl Finisher {
             framed: false,
             piece: body::Piece::default(),
             epilogue: Block::NONE,
-            ways_out: &mut self.ways_out,
+            crossings: &mut self.crossings,
         }
         .run()?;
         self.layout.run(&mut self.body, target);

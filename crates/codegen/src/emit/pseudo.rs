@@ -82,7 +82,7 @@ impl Expander<'_> {
     }
 
     /// In a GPR, a CR field has the place of cr0.
-    fn copy(&mut self, to: Reg, from: Reg) {
+    pub(super) fn copy(&mut self, to: Reg, from: Reg) {
         let body = &mut *self.body;
         let rotation = |bits: u8| pack3(bits.into(), 0, 31);
         match (to.is_gpr(), from.is_gpr()) {

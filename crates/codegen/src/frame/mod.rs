@@ -7,6 +7,7 @@
 
 mod prologue;
 mod shrink_wrap;
+mod stand_ins;
 mod unwind;
 
 pub(crate) use shrink_wrap::ShrinkWrap;
@@ -69,6 +70,8 @@ pub(crate) struct Frame {
     order: Vec<(SlotUse, u64, Slot)>,
     /// The blocks that can only run between the prologue and the epilogue.
     users: Vec<Block>,
+    /// The other blocks that name a callee-saved register.
+    register_users: Vec<Block>,
     /// How often an indirect call is made.
     indirect_call_frequency: f32,
 }
@@ -105,6 +108,7 @@ impl Frame {
     fn survey(&mut self, function: &Function) -> bool {
         self.uses.reset(function.slots.len(), SlotUse::Unused);
         self.users.clear();
+        self.register_users.clear();
         self.indirect_call_frequency = 0.0;
         let (mut named, mut exposes_frame) = (function.frame.reserved, false);
         for (block, data) in function.blocks.entries() {
@@ -138,8 +142,10 @@ impl Frame {
                 exposes_frame |= inst.opcode == Opcode::FrameAddress;
                 needs_frame |= matches!(inst.opcode, Opcode::FrameAddress | Opcode::ReturnAddress | Opcode::Allocate);
             }
-            if needs_frame || !registers.intersect(CALLEE_SAVED.union(RegSet::of(Reg::SP))).is_empty() {
+            if needs_frame || registers.contains(Reg::SP) {
                 self.users.push(block);
+            } else if !registers.intersect(CALLEE_SAVED).is_empty() {
+                self.register_users.push(block);
             }
             named = named.union(registers);
         }
@@ -202,6 +208,11 @@ impl Frame {
     /// Whether there is neither a prologue nor an epilogue.
     pub fn is_empty(&self) -> bool {
         self.size == 0 && self.saved.is_empty()
+    }
+
+    /// About how long the prologue is, and so the epilogue.
+    fn prologue_words(&self) -> u32 {
+        self.saved.len() + 2 * u32::from(self.saves_lr) + u32::from(self.size != 0)
     }
 
     /// Whether the prologue and the epilogue need no register but r0, and so can stand anywhere.
