@@ -56,6 +56,7 @@ impl Expander<'_> {
     }
 
     fn close(&mut self) -> Piece {
+        self.credit(Value::NONE);
         self.piece.words.end = self.body.words.len() as u32;
         self.piece
     }

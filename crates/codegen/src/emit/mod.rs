@@ -15,7 +15,7 @@ use crate::frame::{Frame, ShrinkWrap};
 use crate::layout::Layout;
 use crate::mir::{self, Block};
 use brisel_ir::metadata::AttachmentKind;
-use brisel_ir::{AttrFlags, Module, Result};
+use brisel_ir::{Module, Result};
 use brisel_object::{FunctionCode, SourceMap};
 
 /// The alignment of a function, unless it is to be small.
@@ -78,7 +78,7 @@ impl Finisher {
             frame: &self.frame,
             pad_numbers: &self.pads.numbers,
             // A callee's local entry expects the TOC pointer.
-            uses_toc: (function.frame.uses_toc || !function.calls.is_empty()) && !attributes.has(AttrFlags::NAKED),
+            uses_toc: function.frame.uses_toc || !function.calls.is_empty(),
         };
         self.assembler.run(&job, &mut code)?;
         let origins = self.assembler.origins.iter();

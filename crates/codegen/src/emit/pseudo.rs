@@ -58,7 +58,7 @@ impl Expander<'_> {
             (Opcode::SlotAddress, Link::Slot(slot)) => {
                 self.body.address(reg(0), self.frame.place(function, slot, self.framed).plus(inst.imm));
             }
-            (Opcode::Zero, _) => self.zero(reg(0)),
+            (Opcode::Zero, _) => self.body.put(Op::Xxlxor, &[reg(0); 3], 0),
             (Opcode::Spill | Opcode::Reload, Link::Slot(slot)) => {
                 self.spill(inst, reg(0), self.frame.place(function, slot, self.framed));
             }
@@ -103,19 +103,7 @@ impl Expander<'_> {
             (false, true) => body.put(Op::Mtvsrd, &[to, from], 0),
             _ if to.is_cr() => body.put(Op::Mcrf, &[to, from], 0),
             _ if to.is_vr() && from.is_vr() => body.put(Op::Vor, &[to, from, from], 0),
-            _ if to.is_fpr() && from.is_fpr() && !self.target.vsx => body.put(Op::Fmr, &[to, from], 0),
             _ => body.put(Op::Xxlor, &[to, from, from], 0),
-        }
-    }
-
-    fn zero(&mut self, to: Reg) {
-        if to.is_vr() {
-            self.body.put(Op::Vxor, &[to, to, to], 0);
-        } else if self.target.vsx {
-            self.body.put(Op::Xxlxor, &[to, to, to], 0);
-        } else {
-            self.body.set(R0, 0);
-            self.copy(to, R0);
         }
     }
 
@@ -153,10 +141,9 @@ impl Expander<'_> {
         let stores = inst.opcode == Opcode::Spill;
         let pick = |store, load| if stores { store } else { load };
         if inst.imm == Class::Vector as i64 {
-            let op = match self.target.vsx {
-                true if self.frame.vector_displacements => pick(Op::Stxv, Op::Lxv),
-                true => pick(Op::Stxvd2x, Op::Lxvd2x),
-                false => pick(Op::Stvx, Op::Lvx),
+            let op = match self.frame.vector_displacements {
+                true => pick(Op::Stxv, Op::Lxv),
+                false => pick(Op::Stxvd2x, Op::Lxvd2x),
             };
             self.body.access(op, reg, place);
         } else if inst.imm != Class::Condition as i64 {

@@ -84,7 +84,7 @@ impl Frame {
         self.has_frame_pointer = needs.reserved.contains(FRAME_POINTER);
         self.has_base_pointer = needs.reserved.contains(BASE_POINTER);
         self.red_zone = !attributes.has(AttrFlags::NOREDZONE);
-        self.vector_displacements = target.vsx && target.cpu >= Cpu::Pwr9;
+        self.vector_displacements = target.cpu >= Cpu::Pwr9;
         self.probe_step = probe_step(attributes)?;
         let exposes_frame = self.survey(function);
         self.align = STACK_ALIGN;
@@ -92,15 +92,7 @@ impl Frame {
             self.align = self.align.max(attributes.int("alignstack").unwrap_or(0));
         }
         let is_leaf = !(self.saves_lr || self.dynamic || exposes_frame) && needs.reserved.is_empty();
-        self.lay_out(function, is_leaf)?;
-        if attributes.has(AttrFlags::NAKED) {
-            if !self.order.is_empty() || self.dynamic {
-                return Err(Error::unsupported("a `naked` function that needs stack memory"));
-            }
-            (self.size, self.saved, self.saves_lr) = (0, RegSet::EMPTY, false);
-            (self.has_frame_pointer, self.has_base_pointer) = (false, false);
-        }
-        Ok(())
+        self.lay_out(function, is_leaf)
     }
 
     /// Finds the saved registers, the slots in use and the blocks that need the frame. Returns whether the frame's own
