@@ -43,6 +43,8 @@ pub struct Options {
     pub check_allocation: bool,
     /// The passes after which each function is listed in the [`Report`](crate::Report).
     pub print_after: Vec<Pass>,
+    /// The function for which the [`Report`](crate::Report) lists what the sequence planners chose, and why.
+    pub explain: Option<Vec<u8>>,
 }
 
 impl Default for Options {
@@ -62,6 +64,7 @@ impl Default for Options {
             threads: 1,
             check_allocation: codegen.check_allocation,
             print_after: Vec::new(),
+            explain: None,
         }
     }
 }
@@ -71,6 +74,12 @@ impl Options {
     pub fn check(&self) -> Result<()> {
         self.triple.as_deref().map_or(Ok(()), support::check_triple)?;
         brisel_codegen::check_features(&self.features)
+    }
+
+    /// What these options allow the planners of [`brisel_seq`].
+    pub fn sequence_target(&self) -> Result<brisel_seq::Target> {
+        self.check()?;
+        brisel_codegen::sequence_target(self.cpu, &self.features, self.level)
     }
 
     pub(crate) fn for_module(&self, module: &Module) -> Result<brisel_codegen::Options> {

@@ -67,12 +67,18 @@ impl Pipeline {
             Ok(())
         })?;
 
+        let explains = job.options.explain.as_ref().is_some_and(|name| name[..] == module.globals[id].name[..]);
+        self.selector.keep_remarks(explains);
         report.run(Pass::Select, || {
             if !std::mem::replace(&mut self.is_prepared, true) {
                 self.selector.prepare(module);
             }
             self.selector.run(module, func, flow, target, mir)
         })?;
+        if explains {
+            let remarks: String = self.selector.remarks().collect();
+            report.listing.extend(if remarks.is_empty() { "nothing here needs a planned sequence\n" } else { &remarks }.bytes());
+        }
         job.list(Pass::Select, id, report, |text| write!(text, "{mir}"))?;
 
         report.run(Pass::Allocate, || self.allocator.run(mir, target, job.codegen.check_allocation))?;

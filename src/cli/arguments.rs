@@ -8,6 +8,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// Compiles LLVM IR, text or bitcode, for 64-bit little-endian POWER.
+///
+/// `brisel explain CONSTANT` shows how a constant is loaded, and `brisel explain FILE --function NAME` which sequences
+/// were chosen in a function, and why.
 #[derive(Parser)]
 #[command(name = "brisel", version, args_override_self = true, after_help = NOTES)]
 pub struct Arguments {
@@ -78,6 +81,14 @@ pub struct Arguments {
     /// Proves each register allocation right
     #[arg(long)]
     verify_machineinstrs: bool,
+
+    /// The function that `brisel explain FILE` explains
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<OsString>,
+
+    /// Whether the first word was `explain`.
+    #[arg(skip)]
+    pub explains: bool,
 }
 
 const NOTES: &str = "Options take one dash or two, and a value after `=` or a space.
@@ -118,9 +129,23 @@ impl Arguments {
     /// The first word is the program's name.
     pub fn from_words(words: impl Iterator<Item = OsString>) -> Result<Arguments, clap::Error> {
         let mut command = Arguments::command().mut_args(accept_truth_value);
-        let words = with_two_dashes(&command, words);
+        let mut words: Vec<OsString> = words.collect();
+        let explains = words.get(1).is_some_and(|word| word == "explain");
+        if explains {
+            words.remove(1);
+            // A negative constant is not an option.
+            if words.get(1).is_some_and(|word| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..])) {
+                let constant = words.remove(1);
+                words.extend(["--".into(), constant]);
+            }
+        }
+        let words = with_two_dashes(&command, words.into_iter());
         let matches = command.try_get_matches_from_mut(words).map_err(|error| list_options(&command, error))?;
-        Arguments::from_arg_matches(&matches)
+        let arguments = Arguments { explains, ..Arguments::from_arg_matches(&matches)? };
+        if arguments.function.is_some() && !explains {
+            return Err(clap::Error::raw(ErrorKind::ArgumentConflict, "`-function` goes with `brisel explain`\n"));
+        }
+        Ok(arguments)
     }
 
     pub fn options(&self) -> Options {
@@ -139,6 +164,7 @@ impl Arguments {
             threads: self.threads.unwrap_or(0),
             check_allocation: self.verify_machineinstrs || defaults.check_allocation,
             print_after: self.print_after.clone(),
+            explain: self.function.as_ref().map(|name| name.as_encoded_bytes().into()),
         }
     }
 

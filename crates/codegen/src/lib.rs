@@ -13,4 +13,4 @@ pub mod support;
 mod target;
 
 pub use features::check_features;
-pub use target::{FramePointer, OptLevel, Options, Subtarget, Subtargets, cpu_named};
+pub use target::{FramePointer, OptLevel, Options, Subtarget, Subtargets, cpu_named, sequence_target};

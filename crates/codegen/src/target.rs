@@ -134,11 +134,23 @@ impl Subtarget {
 
     /// The same machine, as the sequence planners see it.
     pub fn for_sequences(&self) -> Target {
-        let effort = match self.level {
+        Target { cpu: self.cpu, prefixed: self.prefixed, vector: self.vsx, effort: self.level.effort() }
+    }
+}
+
+impl OptLevel {
+    fn effort(self) -> Effort {
+        match self {
             OptLevel::O0 => Effort::Quick,
             OptLevel::O1 | OptLevel::O2 => Effort::Normal,
             OptLevel::O3 => Effort::Deep,
-        };
-        Target { cpu: self.cpu, prefixed: self.prefixed, vector: self.vsx, effort }
+        }
     }
+}
+
+/// What the sequence planners may use in a function that names no CPU or features of its own.
+pub fn sequence_target(cpu: Cpu, feature_list: &str, level: OptLevel) -> Result<Target> {
+    let mut features = Features::of(cpu);
+    features.apply(feature_list.as_bytes());
+    Ok(Target { prefixed: features.prefixed(), effort: level.effort(), ..Target::new(features.cpu()?) })
 }

@@ -1,11 +1,12 @@
 //! Integer arithmetic, logic and casts.
 
-use super::constants::{fits_i16, split_halves};
+use super::constants::fits_i16;
 use super::facts::Ext;
 use super::{Context, Int};
 use crate::mir::VReg;
 use brisel_ir::{Flags, Op, Result, Type, Value};
 use brisel_isa::{Cpu, Op as Isa, pack2};
+use brisel_seq::{Sequence, constant};
 use smallvec::SmallVec;
 
 impl Context<'_> {
@@ -14,6 +15,11 @@ impl Context<'_> {
         let [mut a, mut b, _] = node.args;
         if node.op.is_commutative() && self.func[a].op == Op::Int {
             (a, b) = (b, a);
+        }
+        if matches!(node.op, Op::Shl | Op::LShr | Op::And | Op::Or | Op::Xor | Op::ZExt | Op::Trunc)
+            && let Some(permuted) = self.permute(value)
+        {
+            return Ok(permuted);
         }
         Ok(match node.op {
             Op::Add => self.add(value, a, b),
@@ -66,12 +72,24 @@ impl Context<'_> {
     }
 
     pub(super) fn add_number(&mut self, reg: VReg, number: i64) -> VReg {
-        let Some((high, low)) = split_halves(number) else {
-            let number = self.number(number);
-            return self.op(Isa::Add, &[reg, number], 0);
-        };
-        let reg = if high == 0 { reg } else { self.op(Isa::Addis, &[reg], high) };
-        if low == 0 { reg } else { self.op(Isa::Addi, &[reg], low) }
+        if fits_i16(number) {
+            return if number == 0 { reg } else { self.op(Isa::Addi, &[reg], number) };
+        }
+        match constant::add(number as u64, u64::MAX, self.target.for_sequences()) {
+            Some(sum) => self.folded(&sum, reg, number),
+            None => {
+                let number = self.number(number);
+                self.op(Isa::Add, &[reg, number], 0)
+            }
+        }
+    }
+
+    /// Emits the instructions that take `number` as immediates.
+    fn folded(&mut self, sequence: &Sequence, reg: VReg, number: i64) -> VReg {
+        if sequence.len() > 1 || sequence.bytes() > 4 {
+            self.remark("constant", sequence, || format!("{number:#x} needs no register"));
+        }
+        self.sequence(sequence, &[reg])
     }
 
     fn add(&mut self, value: Value, a: Value, b: Value) -> Int {
@@ -113,9 +131,10 @@ impl Context<'_> {
         let odd = match factor >> shift {
             1 => reg,
             -1 => self.op(Isa::Neg, &[reg], 0),
-            _ if fits_i16(factor) => return self.op(Isa::Mulli, &[reg], factor),
-            odd if fits_i16(odd) => self.op(Isa::Mulli, &[reg], odd),
             _ => {
+                if let Some(product) = constant::multiply(factor as u64, u64::MAX) {
+                    return self.folded(&product, reg, factor);
+                }
                 let factor = self.number(factor);
                 return self.op(Isa::Mulld, &[reg, factor], 0);
             }
@@ -163,7 +182,7 @@ impl Context<'_> {
     fn logic(&mut self, value: Value, a: Value, b: Value) -> Int {
         let node = &self.func[value];
         if let Some(bits) = self.func.as_int(b) {
-            return if node.op == Op::And { self.mask(a, bits) } else { self.set_or_flip(value, a, b) };
+            return if node.op == Op::And { self.mask(value, a, bits) } else { self.set_or_flip(value, a, b) };
         }
         let (plain, complemented) = match node.op {
             Op::And => (Isa::And, Isa::Andc),
@@ -183,8 +202,6 @@ impl Context<'_> {
     /// An `or` or `xor` with a constant.
     fn set_or_flip(&mut self, value: Value, a: Value, constant: Value) -> Int {
         let (node, bits) = (&self.func[value], self.func[constant].bits());
-        let (low, high, plain) =
-            if node.op == Op::Or { (Isa::Ori, Isa::Oris, Isa::Or) } else { (Isa::Xori, Isa::Xoris, Isa::Xor) };
         if node.op == Op::Xor && bits == node.ty.mask() && (self.ext(value) != Ext::ZERO && bits > 1) {
             for (op, complemented) in [(Op::And, Isa::Nand), (Op::Or, Isa::Nor), (Op::Xor, Isa::Eqv)] {
                 if let Some([x, y, _]) = self.fold(a, op).filter(|args| self.func[args[1]].op != Op::Int) {
@@ -193,13 +210,17 @@ impl Context<'_> {
             }
             return Int { reg: self.binary(Isa::Nor, a, a), ext: self.ext(a) & Ext::SIGN };
         }
-        if bits >> 32 != 0 {
-            return self.binary(plain, a, constant).into();
-        }
-        let mut reg = self.reg(a);
-        for (op, half) in [(low, bits & 0xffff), (high, bits >> 16)] {
-            reg = if half == 0 { reg } else { self.op(op, &[reg], half as i64) };
-        }
+        let folded = if node.op == Op::Or { constant::or(bits, u64::MAX) } else { constant::xor(bits, u64::MAX) };
+        let Some(folded) = folded else {
+            let start = bits.trailing_zeros();
+            if node.op == Op::Or && (bits >> start).trailing_ones() == bits.count_ones() && self.is_foldable(a) && self.hoisting_place().is_none() {
+                let inputs = [self.reg(a), self.number(-1)];
+                return self.op(Isa::Rldimi, &inputs, pack2(start.into(), bits.leading_zeros().into())).into();
+            }
+            return self.binary(if node.op == Op::Or { Isa::Or } else { Isa::Xor }, a, constant).into();
+        };
+        let reg = self.reg(a);
+        let reg = self.folded(&folded, reg, bits as i64);
         let keeps_sign = self.scratch.facts.leading_zeros(constant) > 0;
         Int { reg, ext: self.ext(a) & (Ext::ZERO | Ext::SIGN.only_if(keeps_sign)) }
     }

@@ -42,7 +42,7 @@ pub(super) struct Tree {
     pub inputs: SmallVec<[Input; 4]>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 enum Verdict {
     #[default]
     Untried,
@@ -53,6 +53,7 @@ enum Verdict {
 }
 
 /// A value that the walk has met.
+#[derive(Debug)]
 struct Entry {
     value: Value,
     /// How many of its uses are in the tree.
@@ -64,7 +65,7 @@ struct Entry {
     ones: u64,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Tracer {
     verdicts: EntityVec<Value, Verdict>,
     entries: Vec<Entry>,
@@ -181,13 +182,13 @@ impl Tracer {
     /// The bits `care` of `root`, those above its width being zeros. `None` if `root` does more than move bits.
     pub fn trace(&mut self, func: &Function, root: Value, care: u64, effort: Effort, facts: &impl Facts) -> Option<Tree> {
         let limit = match self.verdicts[root] {
-            Verdict::Opaque => return None,
+            Verdict::Opaque => 1,
             _ if effort == Effort::Quick => 1,
             Verdict::Small => SMALL_TREE,
             Verdict::Untried => LARGEST_TREE,
         };
         self.walk(func, root, care & func.ty(root).mask(), limit, facts)?;
-        if !self.evaluate(func, true, facts)? {
+        if self.evaluate(func, true, facts) != Some(true) {
             self.evaluate(func, false, facts)?;
         }
         let mut tree = Tree { map: BitMap::new().with_constant(self.entries[0].ones, care), ..Tree::default() };

@@ -1,9 +1,9 @@
-//! Shifts, masks, rotates, byte swaps, bit reversals and bit counts.
+//! Shifts and rotates that are part of no larger tree, and bit counts.
 
 use super::facts::Ext;
 use super::{Context, Int};
 use crate::mir::VReg;
-use brisel_ir::{Flags, Op, Type, Value};
+use brisel_ir::{Intrinsic, Op, Result, Type, Value};
 use brisel_isa::{Cpu, Op as Isa, pack2, pack3};
 
 /// The one instruction that keeps just the bits of `mask`, if there is one that leaves CR alone.
@@ -29,39 +29,35 @@ impl Context<'_> {
 
     /// An index, sign-extended and multiplied by `scale`.
     pub(super) fn scaled(&mut self, index: Value, scale: i64) -> VReg {
-        let (node, shift) = (&self.func[index], scale.trailing_zeros());
-        if scale > 1 && scale.count_ones() == 1 && shift <= 32 && node.ty == Type::I64 {
-            let source = node.args[0];
-            let accepted = if node.flags.contains(Flags::NNEG) { Ext::BOTH } else { Ext::ZERO };
-            if node.op == Op::ZExt && !self.ext(source).intersects(accepted) && self.is_foldable(index) {
-                let (reg, width) = (self.reg(source), self.func.ty(source).bits());
-                return self.op(Isa::Rldic, &[reg], pack2(shift.into(), (64 - width - shift).into()));
-            }
+        if scale > 1 && scale.count_ones() == 1 && self.func.ty(index) == Type::I64
+            && let Some(reg) = self.permute_index(index, scale.trailing_zeros())
+        {
+            return reg;
         }
         let reg = self.extended(index, Ext::SIGN);
         self.multiply_by(reg, scale)
     }
 
-    /// An `and` with a constant.
-    pub(super) fn mask(&mut self, value: Value, mask: u64) -> Int {
-        let (reg, ty) = (self.reg(value), self.func.ty(value));
-        let zeroed = |reg| Int { reg, ext: Ext::ZERO };
-        if let Some((op, imm)) = masking(mask) {
-            return zeroed(self.op(op, &[reg], imm));
-        }
-        if mask >> 16 == 0 {
-            return zeroed(self.op(Isa::AndiDot, &[reg], mask as i64));
-        }
-        if mask & !0xffff_0000 == 0 {
-            return zeroed(self.op(Isa::AndisDot, &[reg], (mask >> 16) as i64));
-        }
-        if let (Type::I32, Some((Isa::Rlwinm, _))) = (ty, masking(u64::from(!mask as u32))) {
-            let hole = !mask as u32;
-            let wrapping = pack3(0, (32 - hole.trailing_zeros()).into(), (hole.leading_zeros() - 1).into());
-            return self.op(Isa::Rlwinm, &[reg], wrapping).into();
-        }
-        let mask = self.number(mask as i64);
-        zeroed(self.op(Isa::And, &[reg, mask], 0))
+    /// A rotate by a variable amount and the `and` with `mask`, if one instruction does both.
+    pub(super) fn masked_rotation(&mut self, value: Value, mask: u64) -> Option<Int> {
+        let intrinsic = self.func[value].intrinsic().filter(|_| self.is_foldable(value))?;
+        let (Intrinsic::Fshl | Intrinsic::Fshr, &[high, low, amount]) = (intrinsic, self.func.operands(value)) else { return None };
+        (high == low && self.func[amount].op != Op::Int).then_some(())?;
+        let run = |bits: u32| masking(bits.into()).map(|_| [bits.leading_zeros(), bits.trailing_zeros()].map(i64::from));
+        let (op, imm, ext) = match (self.func.ty(value), masking(mask), run(mask as u32), run(!mask as u32)) {
+            (Type::I64, Some((Isa::Rldicl, imm)), ..) => (Isa::Rldcl, imm >> 8, Ext::ZERO),
+            (Type::I64, Some((Isa::Rldicr, imm)), ..) => (Isa::Rldcr, imm >> 8, Ext::ZERO),
+            (Type::I32, _, Some([above, below]), _) => (Isa::Rlwnm, pack2(above, 31 - below), Ext::ZERO),
+            (Type::I32, _, _, Some([above @ 1..32, below @ 1..32])) => (Isa::Rlwnm, pack2(32 - below, above - 1), Ext::empty()),
+            _ => return None,
+        };
+        Some(Int { reg: self.rotate(intrinsic == Intrinsic::Fshl, high, amount, op, imm), ext })
+    }
+
+    fn rotate(&mut self, left: bool, value: Value, amount: Value, op: Isa, imm: i64) -> VReg {
+        let [reg, amount] = [self.reg(value), self.reg(amount)];
+        let amount = if left { amount } else { self.op(Isa::Neg, &[amount], 0) };
+        self.op(op, &[reg, amount], imm)
     }
 
     pub(super) fn shift(&mut self, value: Value) -> Int {
@@ -88,80 +84,32 @@ impl Context<'_> {
         Int { reg, ext }
     }
 
-    /// `fshl` or `fshr` of 32 or 64 bits.
+    /// `fshl` or `fshr` of 32 or 64 bits, by a variable amount.
     pub(super) fn funnel_shift(&mut self, left: bool, high: Value, low: Value, amount: Value) -> Int {
         let width = i64::from(self.func.ty(high).bits());
-        let [high_reg, low_reg] = [self.reg(high), self.reg(low)];
-        let rotation = |n| if width == 64 { pack2(n, 0) } else { pack3(n, 0, 31) };
-        if let Some(n) = self.func.as_int(amount).map(|n| (n % width as u64) as i64) {
-            if n == 0 {
-                return (if left { high_reg } else { low_reg }).into();
-            }
-            let n = if left { n } else { width - n };
-            let mut reg = self.op(if width == 64 { Isa::Rldicl } else { Isa::Rlwinm }, &[low_reg], rotation(n));
-            if high != low {
-                let (op, imm) =
-                    if width == 64 { (Isa::Rldimi, pack2(n, 0)) } else { (Isa::Rlwimi, pack3(n, 0, 31 - n)) };
-                reg = self.op(op, &[reg, high_reg], imm);
-            }
-            return Int { reg, ext: Ext::ZERO };
-        }
-        let amount = self.reg(amount);
-        let reg = if high == low {
-            let amount = if left { amount } else { self.op(Isa::Neg, &[amount], 0) };
+        if high == low {
             let (op, imm) = if width == 64 { (Isa::Rldcl, 0) } else { (Isa::Rlwnm, pack2(0, 31)) };
-            self.op(op, &[high_reg, amount], imm)
-        } else {
-            let amount = self.field(amount, 0, width.ilog2());
-            let rest = self.op(Isa::Subfic, &[amount], width);
-            let (up, down) = if left { (amount, rest) } else { (rest, amount) };
-            let upper = self.op(if width == 64 { Isa::Sld } else { Isa::Slw }, &[high_reg, up], 0);
-            let lower = self.op(if width == 64 { Isa::Srd } else { Isa::Srw }, &[low_reg, down], 0);
-            self.op(Isa::Or, &[upper, lower], 0)
-        };
-        Int { reg, ext: Ext::ZERO }
+            return Int { reg: self.rotate(left, high, amount, op, imm), ext: Ext::ZERO };
+        }
+        let [high, low, amount] = [self.reg(high), self.reg(low), self.reg(amount)];
+        let amount = self.field(amount, 0, width.ilog2());
+        let rest = self.op(Isa::Subfic, &[amount], width);
+        let (up, down) = if left { (amount, rest) } else { (rest, amount) };
+        let upper = self.op(if width == 64 { Isa::Sld } else { Isa::Slw }, &[high, up], 0);
+        let lower = self.op(if width == 64 { Isa::Srd } else { Isa::Srw }, &[low, down], 0);
+        Int { reg: self.op(Isa::Or, &[upper, lower], 0), ext: Ext::ZERO }
     }
 
-    pub(super) fn byte_swap(&mut self, value: Value) -> Int {
-        let reg = self.reversed_load(value).unwrap_or_else(|| {
-            let reg = self.reg(value);
-            self.swap_bytes(reg, self.func.ty(value).bits())
-        });
-        Int { reg, ext: Ext::ZERO }
-    }
-
-    fn swap_bytes(&mut self, reg: VReg, width: u32) -> VReg {
-        match width {
-            64 if self.target.cpu >= Cpu::Pwr10 => self.op(Isa::Brd, &[reg], 0),
-            64 => {
-                let high = self.field(reg, 32, 32);
-                let halves = [self.swap_bytes(high, 32), self.swap_bytes(reg, 32)];
-                self.op(Isa::Rldimi, &halves, pack2(32, 0))
-            }
-            32 => {
-                let odd = self.op(Isa::Rlwinm, &[reg], pack3(8, 0, 31));
-                let three = self.op(Isa::Rlwimi, &[odd, reg], pack3(24, 0, 7));
-                self.op(Isa::Rlwimi, &[three, reg], pack3(24, 16, 23))
-            }
-            _ => {
-                let high = self.field(reg, 8, width - 8);
-                self.op(Isa::Rlwimi, &[high, reg], pack3(8, 16, 23))
-            }
+    /// The `bswap` or `bitreverse` `value` of `operand`.
+    pub(super) fn reverse(&mut self, value: Value, operand: Value) -> Result<Int> {
+        let node = &self.func[value];
+        if node.ty == Type::I1 {
+            return Ok(self.reg(operand).into());
         }
-    }
-
-    pub(super) fn bit_reverse(&mut self, value: Value) -> Int {
-        let (mut reg, width) = (self.reg(value), self.func.ty(value).bits());
-        if width == 1 {
-            return reg.into();
+        if node.intrinsic() == Some(Intrinsic::Bswap) && let Some(reg) = self.reversed_load(operand) {
+            return Ok(Int { reg, ext: Ext::ZERO });
         }
-        for distance in [1, 2, 4] {
-            let mask = self.number((u64::MAX / (1 << distance | 1)) as i64);
-            let (down, kept) = (self.field(reg, distance, 64 - distance), self.op(Isa::And, &[reg, mask], 0));
-            let halves = [self.op(Isa::And, &[down, mask], 0), self.shift_left(kept, distance)];
-            reg = self.op(Isa::Or, &halves, 0);
-        }
-        if width == 8 { reg.into() } else { Int { reg: self.swap_bytes(reg, width), ext: Ext::ZERO } }
+        self.permute(value).map_or_else(|| self.refuse(value), Ok)
     }
 
     pub(super) fn leading_zeros(&mut self, value: Value) -> VReg {

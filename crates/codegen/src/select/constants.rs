@@ -3,6 +3,7 @@
 //! A constant is normally a floating register, which the allocator makes at each use. One that a loop uses often is
 //! made once before the loop instead; the allocator can still make it again if registers run short.
 
+use super::derive::is_wide;
 use super::facts::Ext;
 use super::instructions::ZERO;
 use super::{Context, class_of};
@@ -10,6 +11,7 @@ use crate::mir::{Access, Class, Inst, Link, Opcode, Operand, Recipe, Slot, VReg}
 use brisel_ir::{Block, Constant, EntityVec, Op, Type, Value};
 use brisel_isa::Op as Isa;
 use brisel_object::{Literal, Symbol};
+use brisel_seq::constant;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -97,18 +99,36 @@ impl Context<'_> {
         if !may_hoist || self.hoisting_place().is_none() {
             return self.mir.add_remakable(class, recipe, true);
         }
-        self.hoisted(key, |this| {
-            let reg = this.mir.add_remakable(class, recipe, false);
-            this.push(recipe.opcode, &[Operand::new(reg, Access::Def)], recipe.imm, recipe.link);
-            reg
-        })
+        self.hoisted(key, |this| this.make(class, recipe))
+    }
+
+    fn make(&mut self, class: Class, recipe: Recipe) -> VReg {
+        let reg = self.mir.add_remakable(class, recipe, false);
+        self.push(recipe.opcode, &[Operand::new(reg, Access::Def)], recipe.imm, recipe.link);
+        reg
     }
 
     pub(super) fn number(&mut self, number: i64) -> VReg {
-        self.placed_number(number, true)
+        if !is_wide(number, self.target.prefixed) || !self.target.optimizes() || self.hoisting_place().is_some() {
+            return self.placed_number(number, true);
+        }
+        // An instruction of its own, so that later constants can be derived from it.
+        self.remark_on_number(number);
+        let recipe = Recipe { opcode: Opcode::Constant, imm: number, link: Link::None };
+        self.make(Class::Int, recipe)
+    }
+
+    #[inline]
+    fn remark_on_number(&mut self, number: i64) {
+        if self.scratch.remarks.is_some() && !fits_i16(number) {
+            let sequence = constant::plan(number as u64, u64::MAX, self.target.for_sequences());
+            let place = if self.hoisting_place().is_some() { ", once before the loop" } else { "" };
+            self.remark("constant", &sequence, || format!("{number:#x} is loaded{place}, unless a live one leads to it"));
+        }
     }
 
     fn placed_number(&mut self, number: i64, may_hoist: bool) -> VReg {
+        self.remark_on_number(number);
         let recipe = Recipe { opcode: Opcode::Constant, imm: number, link: Link::None };
         self.remakable(Key::Number(number), Class::Int, recipe, may_hoist)
     }
@@ -136,7 +156,7 @@ impl Context<'_> {
 
     pub(super) fn constant(&mut self, value: Value, may_hoist: bool) -> VReg {
         if let Some(bits) = self.constant_bits(value, Ext::empty()) {
-            return self.placed_number(bits, may_hoist);
+            return if may_hoist { self.number(bits) } else { self.placed_number(bits, false) };
         }
         let node = &self.func[value];
         match (node.op, class_of(node.ty)) {

@@ -85,6 +85,11 @@ fn is_narrow(node: &Node) -> bool {
     node.ty.is_int() && node.ty.bits() < 64
 }
 
+fn moves_bits(func: &Function, node: &Node) -> bool {
+    use Intrinsic::{BitReverse, Bswap, Fshl, Fshr};
+    matches!(node.op, Op::Shl | Op::And) && func[node.args[1]].op == Op::Int || matches!(node.intrinsic(), Some(Bswap | BitReverse | Fshl | Fshr))
+}
+
 impl Facts {
     #[inline]
     pub(super) fn uses(&self, value: Value) -> u32 {
@@ -211,6 +216,10 @@ impl Facts {
             ),
             _ => self.natural(func, value),
         };
+        // The rotate that moves bits can usually clear the upper ones too.
+        if ext.is_empty() && unsigned > signed && moves_bits(func, node) {
+            ext = Ext::ZERO;
+        }
         if ext.is_empty()
             && node.op != Op::Phi
             && signed.max(unsigned) > 1.5 * flow.frequencies.of(func.block_of(value))

@@ -12,16 +12,21 @@ mod abi;
 mod arithmetic;
 mod assembly;
 mod atomics;
+mod bit_terms;
+mod bit_trace;
 mod bits;
 mod calls;
 mod conditions;
 mod constants;
 mod control;
+mod derive;
 mod facts;
 mod float;
 mod instructions;
 mod intrinsics;
 mod memory;
+mod permutations;
+mod remarks;
 mod selects;
 mod share;
 mod shuffles;
@@ -74,6 +79,8 @@ pub struct Selector {
     symbols: symbols::Symbols,
     placement: abi::Placement,
     sharing: share::Sharing,
+    tracer: bit_trace::Tracer,
+    remarks: Option<Vec<String>>,
 }
 
 /// The state of selection in one function.
@@ -108,6 +115,7 @@ impl Selector {
         mir.blocks.reset(func.block_count(), BlockData::default());
         self.facts.compute(module, func, flow);
         self.demands.reset(func.node_count(), Demand::default());
+        self.tracer.reset(func);
         self.aliases.clear();
         self.parts.clear();
         self.buffer.clear();
@@ -115,7 +123,7 @@ impl Selector {
         self.hoisted.reset(func.block_count());
         let (block, origin, entry) = (Block::ENTRY, Value::NONE, calls::Entry::default());
         Context { module, func, flow, target, mir, scratch: self, block, origin, entry }.select_function()?;
-        self.sharing.run(mir, &self.aliases, target.optimizes());
+        self.sharing.run(mir, &self.aliases, target);
         Ok(())
     }
 }

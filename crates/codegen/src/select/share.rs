@@ -3,6 +3,8 @@
 //! Folding emits a compare, extension or scaled index again for each user. A forward walk over each tree of blocks with
 //! one predecessor remembers recent pure instructions in a small table, and reuses their results up to the next call.
 
+use super::derive::{Recent, is_wide};
+use crate::Subtarget;
 use crate::mir::{Access, Block, Function, Inst, Link, Opcode, Span, VReg};
 use brisel_ir::EntityVec;
 
@@ -43,10 +45,11 @@ pub(super) struct Sharing {
     table: Vec<Option<Entry>>,
     /// Never reused, so that the table need not be cleared.
     stretches: u64,
+    constants: Recent,
 }
 
 impl Sharing {
-    pub(super) fn run(&mut self, mir: &mut Function, aliases: &[(VReg, VReg)], optimize: bool) {
+    pub(super) fn run(&mut self, mir: &mut Function, aliases: &[(VReg, VReg)], target: &Subtarget) {
         self.replacements.clear();
         self.replacements.extend(mir.vregs.keys());
         // A definition is selected after its users, so its own alias is later in the list.
@@ -56,7 +59,7 @@ impl Sharing {
         self.table.resize(TABLE_SIZE, None);
         self.find_reachable(mir);
         for index in 0..self.order.len() {
-            self.rewrite(mir, self.order[index], optimize);
+            self.rewrite(mir, self.order[index], target);
         }
         for vreg in mir.lists.iter_mut().filter(|vreg| !vreg.is_none()) {
             *vreg = self.resolve(*vreg);
@@ -100,7 +103,8 @@ impl Sharing {
         self.stretches
     }
 
-    fn rewrite(&mut self, mir: &mut Function, block: Block, optimize: bool) {
+    fn rewrite(&mut self, mir: &mut Function, block: Block, target: &Subtarget) {
+        self.constants.clear();
         let mut stretch = match self.states[block].parent.get() {
             Some(parent) => self.states[parent].stretch,
             None => self.new_stretch(),
@@ -108,13 +112,20 @@ impl Sharing {
         let range = mir.blocks[block].insts.range();
         let mut kept = range.start;
         for index in range.clone() {
-            let inst = mir.insts[index];
+            let mut inst = mir.insts[index];
             for operand in mir.operands[inst.operand_range()].iter_mut().filter(|operand| !operand.vreg.is_none()) {
                 operand.vreg = self.resolve(operand.vreg);
             }
             if inst.opcode == Opcode::Call {
                 stretch = self.new_stretch();
-            } else if optimize
+                self.constants.clear();
+            } else if inst.opcode == Opcode::Constant && is_wide(inst.imm, target.prefixed) {
+                let (planned, (shorter, result)) = (mir.operands_of(&inst)[0].vreg, self.constants.shorten(mir, inst, target.for_sequences()));
+                self.replacements.resize(mir.vregs.len(), result);
+                self.replacements[planned] = result;
+                let Some(shorter) = shorter else { continue };
+                inst = shorter;
+            } else if target.optimizes()
                 && let Some((result, computation)) = computation(mir, &inst)
                 && let Some(earlier) = self.find_or_remember(Entry { computation, result, block, stretch })
             {

@@ -91,6 +91,12 @@ impl BitMap {
         self
     }
 
+    /// This map shifted left by `amount`, which is less than 64, with zeros coming in.
+    pub fn shifted_left(mut self, amount: u32) -> BitMap {
+        self.unrotate(amount.wrapping_neg() & 63);
+        self.with_constant(0, low(amount))
+    }
+
     pub fn parts(&self) -> &[Part] {
         &self.parts
     }
