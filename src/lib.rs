@@ -67,8 +67,10 @@ impl<'a> Input<'a> {
             support::check_module(module)?;
             Ok(codegen)
         })?;
-        if !module.named_metadata("llvm.dbg.cu").is_empty() {
-            report.warnings.push("debug information is not supported yet, and is left out".into());
+        if support::wants_full_debug_information(module) {
+            report
+                .warnings
+                .push("debug information covers lines and functions; variables and types are left out".into());
         }
 
         let mut object = report.run(Pass::Write, || Object::new(module, options.for_object()))?;

@@ -7,7 +7,7 @@ use crate::{Error, Location, Options, Pass, Report, Result};
 use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
 use brisel_codegen::select::Selector;
-use brisel_codegen::{Subtargets, mir};
+use brisel_codegen::{Subtargets, mir, protect_stack};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{Function, GlobalId, Module, Value, Verifier};
 use brisel_llvm::Bodies;
@@ -56,7 +56,12 @@ impl Pipeline {
         }
         let target = &self.subtargets.of(module, id, &job.codegen)?;
 
-        let graph_changed = report.run(Pass::Legalize, || self.legalizer.run(module, func, target, &flow.cfg))?;
+        let graph_changed = report.run(Pass::Legalize, || {
+            if protect_stack(module, func)? {
+                flow.compute_graph(func);
+            }
+            self.legalizer.run(module, func, target, &flow.cfg)
+        })?;
         job.list(Pass::Legalize, id, report, |text| brisel_llvm::write_function(module, func, text))?;
 
         report.run(Pass::Analyze, || {

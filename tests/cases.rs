@@ -1,7 +1,8 @@
 //! Compiles, links and runs every program in `tests/cases`, in each of a few ways. Its `main` returns 0 if all is well.
 //!
 //! A case is `NAME.ll`, or `NAME.c` or `NAME.cpp`, which clang turns into IR at `-O2`. `NAME.peer.c`, if there is one,
-//! is compiled by GCC and linked in. A case that brisel must refuse has a comment `refused: PART OF THE MESSAGE`.
+//! is compiled by GCC and linked in. A case that brisel must refuse has a comment `refused: PART OF THE MESSAGE`,
+//! and a comment `flags: …` adds to clang's flags.
 
 mod support;
 
@@ -61,13 +62,15 @@ fn check(path: &Path, way: Way) {
     if name.ends_with(".ll") {
         folder.write("ir", &source);
     } else {
-        folder.run(CLANG, &[CLANG_TARGET, "-O2", "-emit-llvm", way.format, name, "-o", "ir"]);
+        let mut words = vec![CLANG_TARGET, "-O2", "-emit-llvm", way.format, name, "-o", "ir"];
+        words.extend(comment(&source, "flags: ").unwrap_or_default().split_whitespace());
+        folder.run(CLANG, &words);
     }
 
     let compile =
         |output: [&'static str; 3]| [&["ir", way.level, way.relocation, "-verify-machineinstrs"], &output[..]].concat();
     let to_object = compile(["-filetype=obj", "-o", "case.o"]);
-    if let Some(message) = source.lines().find_map(expected_refusal) {
+    if let Some(message) = comment(&source, "refused: ") {
         return assert_contains(&folder.refusal(&to_object), message);
     }
     folder.run(BRISEL, &to_object);
@@ -89,8 +92,9 @@ fn check(path: &Path, way: Way) {
     folder.link_and_run(cpu.map_or("power8", |cpu| cpu.1), &inputs);
 }
 
-fn expected_refusal(line: &str) -> Option<&str> {
-    line.strip_prefix("; refused: ").or(line.strip_prefix("// refused: "))
+/// The rest of the first comment that starts with `label`.
+fn comment<'a>(source: &'a str, label: &str) -> Option<&'a str> {
+    source.lines().find_map(|line| line.strip_prefix("; ").or(line.strip_prefix("// "))?.strip_prefix(label))
 }
 
 /// The bytes of each instruction in a disassembly, but for the distance of a `b` or `bl`, which an assembler may

@@ -101,7 +101,6 @@ fn bad_options_say_what_is_supported() {
 #[test]
 fn what_changes_behaviour_is_refused_by_name() {
     for (header, name) in [
-        ("sspstrong", "`sspstrong`"),
         ("naked noinline", "`naked`"),
         ("safestack", "`safestack`"),
         (r#""patchable-function-entry"="2""#, "`patchable-function-entry`"),
@@ -120,6 +119,13 @@ fn what_changes_behaviour_is_refused_by_name() {
     assert_contains(&refusal(r#"target triple = "x86_64-pc-linux-gnu""#, &[]), "`x86_64-pc-linux-gnu`");
     assert_contains(&refusal(r#"target datalayout = "E-m:e-i64:64""#, &[]), "data layout");
     assert_contains(&refusal("!llvm.module.flags = !{!0}\n!0 = !{i32 4, !\"kcfi\", i32 1}", &[]), "`kcfi`");
+}
+
+#[test]
+fn a_forbidden_call_is_an_error() {
+    let ir =
+        "declare void @bad() \"dontcall-error\"=\"too long\"\ndefine void @f() {\n  call void @bad()\n  ret void\n}";
+    assert_contains(&refusal(ir, &[]), "`bad` must not be called: too long");
 }
 
 #[test]

@@ -8,9 +8,11 @@ mod frame;
 mod layout;
 pub mod legalize;
 pub mod mir;
+mod protect;
 pub mod select;
 pub mod support;
 mod target;
 
 pub use features::check_features;
+pub use protect::protect_stack;
 pub use target::{FramePointer, OptLevel, Options, Subtarget, Subtargets, cpu_named, sequence_target};

@@ -2,7 +2,11 @@
 //!
 //! An attribute that is not listed here is either implemented, or a fact or hint that is safe to leave unused.
 
-use brisel_ir::{AttrSet, AttrValue, CodeModel, Convention, DataLayout, Error, ErrorKind, Global, Module, Result};
+use brisel_ir::metadata::Field;
+use brisel_ir::{
+    AttrFlags, AttrSet, AttrValue, CodeModel, Convention, DataLayout, Error, ErrorKind, Global, Module, Node, Op,
+    Result,
+};
 
 /// Accepts 64-bit little-endian POWER on Linux, or on bare ELF.
 pub fn check_triple(triple: &str) -> Result<()> {
@@ -38,6 +42,13 @@ pub fn check_module(module: &Module) -> Result<()> {
     }
 }
 
+/// Whether the module asks for debug information on variables and types, which is left out.
+pub fn wants_full_debug_information(module: &Module) -> bool {
+    const FULL_DEBUG: u64 = 1;
+    let kind_of = |&unit| module.metadata_view().number(unit, Field::EmissionKind);
+    module.named_metadata("llvm.dbg.cu").iter().any(|unit| kind_of(unit) == Some(FULL_DEBUG))
+}
+
 /// The code model that the caller asks for, or else the module's, or else the medium one.
 pub fn code_model(module: &Module, requested: Option<CodeModel>) -> Result<CodeModel> {
     const BY_NUMBER: [CodeModel; 5] =
@@ -64,6 +75,17 @@ pub(crate) fn check_header(function: &Global) -> Result<()> {
     Ok(())
 }
 
+/// Reports a call that the source forbids with `__attribute__((error))`, and that was not optimized away.
+#[inline]
+pub(crate) fn check_callee(module: &Module, callee: &Node) -> Result<()> {
+    if callee.op != Op::Global || !module.attributes_of(callee.global()).function.has(AttrFlags::DONTCALL_ERROR) {
+        return Ok(());
+    }
+    let name = module.globals[callee.global()].name.escape_ascii();
+    let reason = module.attributes_of(callee.global()).function.string("dontcall-error").unwrap_or_default();
+    Err(Error::malformed(format!("`{name}` must not be called: {}", reason.escape_ascii())))
+}
+
 pub(crate) fn check_attributes(attributes: &AttrSet) -> Result<()> {
     for attribute in attributes.entries() {
         let value = if let AttrValue::String(value) = &attribute.value { &**value } else { b"" };
@@ -77,7 +99,6 @@ pub(crate) fn check_attributes(attributes: &AttrSet) -> Result<()> {
 
 fn unimplemented_request(name: &[u8], value: &[u8]) -> Option<&'static str> {
     Some(match name {
-        b"ssp" | b"sspstrong" | b"sspreq" => "stack protection",
         b"safestack" | b"shadowcallstack" => "a second stack",
         b"split-stack" => "a segmented stack",
         b"probe-stack" if value != b"inline-asm" => "probing the stack by a call",

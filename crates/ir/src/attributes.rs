@@ -66,6 +66,7 @@ attribute_flags! {
     COLD = b"cold",
     HOT = b"hot",
     CONVERGENT = b"convergent",
+    DONTCALL_ERROR = b"dontcall-error",
     MINSIZE = b"minsize",
     NAKED = b"naked",
     NOBUILTIN = b"nobuiltin",
@@ -101,7 +102,7 @@ static NO_ATTRIBUTES: AttrSet = AttrSet { flags: AttrFlags::empty(), entries: No
 
 impl AttrSet {
     pub fn push(&mut self, name: &[u8], value: AttrValue) {
-        if !matches!(value, AttrValue::String(_)) {
+        if !matches!(value, AttrValue::String(_)) || name == b"dontcall-error" {
             self.flags |= flag_named(name);
         }
         Arc::make_mut(self.entries.get_or_insert_default()).push(Attribute { name: name.into(), value });

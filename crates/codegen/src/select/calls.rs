@@ -261,6 +261,7 @@ impl<'a> Context<'a> {
             return Err(Error::unsupported(format_args!("the operand bundle `{}`", bundle.tag.escape_ascii())));
         }
         self.check_convention(site.convention, None)?;
+        crate::support::check_callee(module, &func[func.operands(call)[0]])?;
         let signature = self.signature(site.signature)?;
         let original = site.original_arguments.map(|ty| self.signature(ty)).transpose()?;
         let (results, placement) = (Results::of(&module.types, signature.result), &mut self.scratch.placement);

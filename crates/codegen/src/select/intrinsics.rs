@@ -74,7 +74,21 @@ impl Context<'_> {
 
     fn intrinsic_for_effect(&mut self, value: Value, intrinsic: Intrinsic, arguments: &[Value]) -> Result<()> {
         match (intrinsic, arguments) {
-            (Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::UbsanTrap, _) => drop(self.op(Isa::Trap, &[], 0)),
+            (Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::UbsanTrap, _) => {
+                let attributes = self.func.call_site(value).map(|site| self.module.attributes.get(site.attributes));
+                if attributes.is_some_and(|list| list.function.get("trap-func-name").is_some()) {
+                    return Err(Error::unsupported("a trap that calls a function (the attribute `trap-func-name`)"));
+                }
+                self.op(Isa::Trap, &[], 0);
+            }
+            (Intrinsic::StackProtector, &[secret, slot]) => {
+                let Address::Slot(guard, 0) = self.address(slot) else {
+                    return Err(Error::malformed("`llvm.stackprotector` needs an `alloca` of the entry block"));
+                };
+                self.mir.frame.guard = guard;
+                let secret = self.reg(secret);
+                self.store_to(Type::PTR, secret, Address::Slot(guard, 0));
+            }
             (Intrinsic::VaStart, &[list]) => {
                 let (first, address) = (self.variadic_arguments(), self.address(list));
                 self.store_to(Type::PTR, first, address);
