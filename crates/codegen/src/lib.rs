@@ -6,6 +6,7 @@ pub mod emit;
 mod features;
 mod frame;
 mod layout;
+pub mod allocate;
 pub mod legalize;
 pub mod mir;
 mod protect;

@@ -1,0 +1,76 @@
+//! Register allocation: a plan for the whole function, then one walk that follows the plan where it can.
+//!
+//! 1. [`liveness`] numbers the instructions and finds where each value is live and used.
+//! 2. [`webs`] joins values that a move would connect, if they are never live together.
+//! 3. [`plan`] gives the most valuable webs a *home* register. The plan is only advice, so it cannot make code wrong.
+//! 4. [`walk`] visits each instruction once, knowing what each register holds; [`entry`] decides that for block starts.
+//! 5. [`finish`] reconciles the two ends of each edge through [`moves`], and places the stores of spilled values.
+//!
+//! The invariant throughout: a live value is in a register, or has a recipe, or is in its web's slot. [`check`] proves
+//! the result without trusting any of the above.
+
+mod check;
+mod entry;
+mod finish;
+mod liveness;
+mod moves;
+mod occupancy;
+mod plan;
+mod state;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod webs;
+
+use crate::Subtarget;
+use crate::mir::{Function, Opcode, Span};
+use brisel_ir::{Error, ErrorKind, Result};
+
+/// Gives every operand a register.
+#[derive(Debug, Default)]
+pub struct Allocator {
+    live: liveness::Liveness,
+    webs: webs::Webs,
+    plan: plan::Plan,
+    scratch: walk::Scratch,
+}
+
+impl Allocator {
+    /// Allocates `func`, and with `check` proves that each instruction still reads the values that it named.
+    pub fn run(&mut self, func: &mut Function, target: &Subtarget, check: bool) -> Result<()> {
+        let original_operands = func.operands.len();
+        self.live.compute(func)?;
+        self.webs.compute(func, &self.live);
+        self.plan.compute(func, target, &self.live, &mut self.webs);
+        let mut walk = walk::Walk::new(func, self, check);
+        walk.run()?;
+        walk.finish();
+        if check {
+            check::check(func, original_operands)?;
+            drop_idle_copies(func);
+        }
+        func.blocks.iter_mut().for_each(|block| block.params = Span::default());
+        func.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
+        Ok(())
+    }
+}
+
+/// The walk leaves these in for the checker, to which they are definitions.
+fn drop_idle_copies(func: &mut Function) {
+    for block in func.blocks.iter_mut() {
+        let mut end = block.insts.start as usize;
+        for index in block.insts.range() {
+            let inst = func.insts[index];
+            let operands = &func.operands[inst.operand_range()];
+            if inst.opcode != Opcode::Copy || operands[0].reg != operands[1].reg {
+                func.insts[end] = inst;
+                end += 1;
+            }
+        }
+        block.insts.end = end as u32;
+    }
+}
+
+fn internal(message: String) -> Error {
+    Error::new(ErrorKind::Internal, format!("register allocation: {message}"))
+}

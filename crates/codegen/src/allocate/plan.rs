@@ -1,0 +1,209 @@
+//! Home registers for the webs that outlive a block or a call, the most valuable first.
+//!
+//! Each web takes the cheapest of three lives, counted in executed instructions: a volatile register, saved round the
+//! calls that it crosses; a callee-saved register, which the first web to use it pays for; or memory. Temporaries get
+//! no home, but enough registers are set aside for them.
+
+use super::liveness::{BlockInfo, Liveness, Segment};
+use super::occupancy::Occupancy;
+use super::webs::Webs;
+use crate::Subtarget;
+use crate::mir::registers::{CALLEE_SAVED, FPRS, VOLATILE, VRS};
+use crate::mir::{Block, Class, Function, Opcode, VReg};
+use brisel_ir::EntityVec;
+use brisel_isa::{Reg, RegSet};
+
+const CLASSES: [Class; 4] = [Class::Int, Class::Float, Class::Vector, Class::Condition];
+/// A save and a restore, less a share for the later webs that will use the register for nothing.
+const CALLEE_SAVED_COST: f32 = 1.6;
+/// The most temporaries of a class that get registers set aside, outside the hot blocks of loops.
+const FEW_TEMPORARIES: usize = 3;
+const MANY_TEMPORARIES: usize = 24;
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// By class.
+    allowed: [RegSet; 4],
+    /// The registers that cost nothing more to use: volatile ones, and callee-saved ones that are in use already.
+    pub paid: RegSet,
+    pub homes: Occupancy,
+    /// What is set aside for temporaries, for each pair of positions.
+    temporaries: Occupancy,
+    /// For a block that no call precedes, the chance of leaving the function from it without one; otherwise 0.
+    pub frameless: EntityVec<Block, f32>,
+    /// By class, the registers to set aside for each number of temporaries.
+    set_aside: [[RegSet; MANY_TEMPORARIES + 1]; 4],
+    pressure_steps: Vec<u64>,
+    queue: Vec<u64>,
+}
+
+/// The register to take from `regs`: a volatile one, far from those that pass arguments; else from r31 downwards.
+#[inline]
+pub fn best_of(regs: RegSet) -> Option<Reg> {
+    regs.intersect(VOLATILE).last().or(regs.last())
+}
+
+impl Plan {
+    pub fn compute(&mut self, func: &Function, target: &Subtarget, live: &Liveness, webs: &mut Webs) {
+        let allowed = CLASSES.map(|class| match class {
+            Class::Vector if !target.vsx => VRS,
+            _ => class.registers().minus(func.frame.reserved),
+        });
+        if allowed != self.allowed {
+            self.allow(allowed);
+        }
+        self.paid = VOLATILE;
+        self.find_frameless(func, live);
+        self.homes.rebuild(|cells| cells.resize(live.position_count(), 0));
+        for &(position, inst) in &live.snippets {
+            self.homes.claim(Segment { start: position, end: position + 1 }, func.clobbers(&func.insts[inst as usize]));
+        }
+        self.queue.clear();
+        self.pressure_steps.clear();
+        self.pressure_steps.resize(live.position_count() / 2 + 1, 0);
+        for &vreg in live.defined.iter().filter(|&&vreg| webs.leader(vreg) == vreg) {
+            let web = webs.of(vreg);
+            if web.planned {
+                let length: u32 = webs.segments(live, vreg).iter().map(|segment| segment.end - segment.start).sum();
+                let priority = (web.demand.uses + web.demand.defs) / (length as f32 + 40.0).sqrt();
+                self.queue.push(u64::from(!priority.to_bits()) << 32 | u64::from(vreg.0));
+            } else {
+                // The four classes are counted at once, in 16 bits each.
+                let one = 1u64 << (16 * func.vregs[vreg].class as u32);
+                for (position, step) in [(web.hull.start, one), (web.hull.end, one.wrapping_neg())] {
+                    let total = &mut self.pressure_steps[position as usize / 2];
+                    *total = total.wrapping_add(step);
+                }
+            }
+        }
+        if self.queue.is_empty() {
+            return;
+        }
+        self.set_temporaries_aside(live);
+        self.queue.sort_unstable();
+        for index in 0..self.queue.len() {
+            let leader = VReg(self.queue[index] as u32);
+            if let Some(home) = self.choose_home(func, live, webs, leader) {
+                webs.of_mut(leader).home = Some(home);
+                webs.segments(live, leader).iter().for_each(|&segment| self.homes.claim(segment, RegSet::of(home)));
+                self.paid.insert(home);
+            }
+        }
+    }
+
+    fn allow(&mut self, allowed: [RegSet; 4]) {
+        self.allowed = allowed;
+        for (sets, mut regs) in self.set_aside.iter_mut().zip(allowed) {
+            let all = regs;
+            for set in sets {
+                *set = all.minus(regs);
+                regs = regs.minus(best_of(regs).filter(|_| regs.len() > 4).map_or(RegSet::EMPTY, RegSet::of));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn allowed(&self, class: Class) -> RegSet {
+        self.allowed[class as usize]
+    }
+
+    /// The registers that suit every operand of a value's web, if any do.
+    #[inline]
+    pub fn suitable(&self, func: &Function, webs: &Webs, vreg: VReg) -> RegSet {
+        let (class, demand) = (func.vregs[vreg].class, &webs.of(vreg).demand);
+        match class {
+            Class::Vector if demand.needs_vr => VRS,
+            Class::Vector if demand.needs_fpr => self.allowed(class).intersect(FPRS),
+            _ => self.allowed(class),
+        }
+    }
+
+    pub fn temporaries_in(&self, segment: Segment) -> RegSet {
+        self.temporaries.claimed(Segment { start: segment.start / 2, end: segment.end.div_ceil(2) })
+    }
+
+    /// What one more callee-saved register costs, if the prologue runs only on the way to calls.
+    pub fn callee_saved_cost(&self, crosses_calls: bool) -> f32 {
+        CALLEE_SAVED_COST * if crosses_calls { (1.0 - self.frameless[Block::ENTRY]).max(0.02) } else { 1.0 }
+    }
+
+    fn find_frameless(&mut self, func: &Function, live: &Liveness) {
+        self.frameless.reset(func.blocks.len(), 0.0);
+        for &block in live.order().iter().rev().filter(|&&block| !live.blocks[block].has_call) {
+            self.frameless[block] = match func.insts_of(block).last().map(|inst| inst.opcode) {
+                Some(Opcode::Return | Opcode::TailCall) => 1.0,
+                _ => func.edges_of(block).iter().map(|edge| edge.probability * self.frameless[edge.to]).sum(),
+            };
+        }
+        for &block in live.order() {
+            if live.cfg.predecessors(block).iter().any(|&from| self.frameless[from] == 0.0)
+                || !live.loops.of(block).is_none()
+            {
+                self.frameless[block] = 0.0;
+            }
+        }
+    }
+
+    fn set_temporaries_aside(&mut self, live: &Liveness) {
+        self.temporaries.rebuild(|cells| {
+            let mut pressure = 0u64;
+            for &block in live.order() {
+                let BlockInfo { extent, frequency, .. } = live.blocks[block];
+                let header = live.loops.of(block).get().map(|id| live.loops.header(id));
+                let hot = header.is_some_and(|header| frequency * 4.0 > live.blocks[header].frequency);
+                let most = if hot { MANY_TEMPORARIES } else { FEW_TEMPORARIES };
+                // One more than is counted stands for reloads and floating values.
+                let aside = |pressure: u64, class: Class| {
+                    let count = (pressure >> (16 * class as u32)) as u16 as usize + usize::from(class == Class::Int);
+                    self.set_aside[class as usize][count.min(most)].0
+                };
+                cells.extend(self.pressure_steps[extent.start as usize / 2..extent.end as usize / 2].iter().map(
+                    |&step| {
+                        pressure = pressure.wrapping_add(step);
+                        let classes = if pressure >> 16 == 0 { &CLASSES[..1] } else { &CLASSES };
+                        classes.iter().fold(0, |regs, &class| regs | aside(pressure, class))
+                    },
+                ));
+            }
+        });
+    }
+
+    fn choose_home(&self, func: &Function, live: &Liveness, webs: &Webs, leader: VReg) -> Option<Reg> {
+        let (web, segments) = (webs.of(leader), webs.segments(live, leader));
+        let (mut free, mut calls) = (self.suitable(func, webs, leader), 0.0);
+        for &segment in segments {
+            free = free.minus(self.homes.claimed(segment));
+            calls += live.calls_in(segment);
+            if free.is_empty() {
+                return None;
+            }
+        }
+        let demand = &web.demand;
+        let partner = web.partner.get().map(|partner| webs.of(partner));
+        let wishes = [Some(demand.hint), partner.map(|partner| partner.home.unwrap_or(partner.demand.hint))];
+        let wish = |regs: RegSet| wishes.into_iter().flatten().find(|&reg| regs.contains(reg));
+        if calls == 0.0
+            && let Some(reg) = wish(free.intersect(self.paid))
+        {
+            return Some(reg);
+        }
+        let roomy = segments.iter().fold(free, |regs, &segment| regs.minus(self.temporaries_in(segment)));
+        let (in_memory, round_calls) = match func.recipe(leader) {
+            Some(recipe) => {
+                let size = if recipe.opcode == Opcode::Address { 2.0 } else { 1.0 };
+                (size * (demand.uses - demand.defs), size * calls)
+            }
+            None => (demand.uses + demand.defs, calls + calls.min(demand.defs)),
+        };
+        let volatile = wish(free.intersect(VOLATILE)).or(roomy.intersect(VOLATILE).last());
+        let saved = roomy.intersect(CALLEE_SAVED);
+        let moves = |reg: Reg| demand.fixed - if reg == demand.hint { demand.lead } else { 0.0 };
+        let choices = [
+            volatile.map(|reg| (reg, round_calls + (moves(reg) - calls).max(0.0))),
+            wish(saved.intersect(self.paid)).or(saved.intersect(self.paid).last()).map(|reg| (reg, demand.fixed)),
+            saved.minus(self.paid).last().map(|reg| (reg, demand.fixed + self.callee_saved_cost(calls > 0.0))),
+        ];
+        let (reg, cost) = choices.into_iter().flatten().min_by(|a, b| a.1.total_cmp(&b.1))?;
+        (cost <= in_memory).then_some(reg)
+    }
+}
