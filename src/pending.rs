@@ -26,13 +26,6 @@ impl Selector {
     }
 }
 #[derive(Default)]
-pub struct Allocator;
-impl Allocator {
-    pub fn run(&mut self, _: &mut mir::Function, _: &Subtarget, _: bool) -> Result<()> {
-        Err(Error::unsupported("allocation"))
-    }
-}
-#[derive(Default)]
 pub struct Finisher;
 impl Finisher {
     pub fn run(&mut self, _: &Module, _: &Function, _: &mut mir::Function, _: &Subtarget) -> Result<FunctionCode> {

@@ -2,7 +2,7 @@
 //!
 //! A [`Pipeline`] belongs to one thread, and owns the memory that each function reuses.
 
-use crate::pending::Allocator; // brisel_codegen::allocate::Allocator
+use brisel_codegen::allocate::Allocator;
 use crate::{Error, Location, Options, Pass, Report, Result};
 use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
