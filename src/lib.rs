@@ -18,7 +18,6 @@
 
 mod options;
 mod pass;
-mod pending;
 mod pipeline;
 mod schedule;
 

@@ -2,8 +2,8 @@
 //!
 //! A [`Pipeline`] belongs to one thread, and owns the memory that each function reuses.
 
-use brisel_codegen::allocate::Allocator;
 use crate::{Error, Location, Options, Pass, Report, Result};
+use brisel_codegen::allocate::Allocator;
 use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
 use brisel_codegen::select::Selector;
@@ -82,7 +82,9 @@ impl Pipeline {
         })?;
         if explains {
             let remarks: String = self.selector.remarks().collect();
-            report.listing.extend(if remarks.is_empty() { "nothing here needs a planned sequence\n" } else { &remarks }.bytes());
+            report
+                .listing
+                .extend(if remarks.is_empty() { "nothing here needs a planned sequence\n" } else { &remarks }.bytes());
         }
         job.list(Pass::Select, id, report, |text| write!(text, "{mir}"))?;
 

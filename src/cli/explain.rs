@@ -21,7 +21,10 @@ pub fn explain(arguments: &Arguments) -> Result<Vec<u8>, Failure> {
     let result = Input::read(&bytes, &mut report).and_then(|input| input.compile(&options, &mut report));
     result.map_err(|error| diagnostic::render(&error, &name, &bytes))?;
     if report.listing.is_empty() {
-        return Err(format!("error: {name} does not define the function `{}`\n", function.as_encoded_bytes().escape_ascii()));
+        return Err(format!(
+            "error: {name} does not define the function `{}`\n",
+            function.as_encoded_bytes().escape_ascii()
+        ));
     }
     Ok(report.listing)
 }
@@ -29,14 +32,16 @@ pub fn explain(arguments: &Arguments) -> Result<Vec<u8>, Failure> {
 /// A decimal, hexadecimal or binary number, which may be negative.
 fn parse_constant(text: &str) -> Result<u64, Failure> {
     let digits = text.strip_prefix('-').unwrap_or(text).replace('_', "").to_ascii_lowercase();
-    let prefixed = [("0x", 16), ("0b", 2)].into_iter().find_map(|(prefix, radix)| Some((digits.strip_prefix(prefix)?, radix)));
+    let prefixed =
+        [("0x", 16), ("0b", 2)].into_iter().find_map(|(prefix, radix)| Some((digits.strip_prefix(prefix)?, radix)));
     let (digits, radix) = prefixed.unwrap_or((&digits, 10));
     match u64::from_str_radix(digits, radix) {
         Ok(value) if !text.starts_with('-') => Ok(value),
         Ok(value) if value <= 1 << 63 => Ok(value.wrapping_neg()),
-        Err(error) if *error.kind() != IntErrorKind::PosOverflow => {
-            Err(format!("error: `{}` is not a number; to explain a file, name a function with --function\n", text.escape_debug()))
-        }
+        Err(error) if *error.kind() != IntErrorKind::PosOverflow => Err(format!(
+            "error: `{}` is not a number; to explain a file, name a function with --function\n",
+            text.escape_debug()
+        )),
         _ => Err(format!("error: {text} does not fit in 64 bits\n")),
     }
 }
@@ -44,7 +49,8 @@ fn parse_constant(text: &str) -> Result<u64, Failure> {
 fn explain_constant(value: u64, target: Target) -> Result<String, Failure> {
     let sequence = constant::plan(value, u64::MAX, target);
     let insts = sequence.assign(&[], Reg::gpr(3), RegSet::of(Reg::R0)).ok();
-    let (insts, trace) = insts.zip(sequence.trace(&mut Concrete, &[])).ok_or("error: internal error: the plan cannot be run\n")?;
+    let (insts, trace) =
+        insts.zip(sequence.trace(&mut Concrete, &[])).ok_or("error: internal error: the plan cannot be run\n")?;
     let mut text = String::new();
     for (inst, outcome) in insts.iter().zip(trace.steps) {
         let _ = writeln!(text, "{:<32}# r{} = {:#018x}", inst.to_string(), inst.regs[0].number(), outcome.result[0]);

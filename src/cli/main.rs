@@ -35,7 +35,9 @@ fn dispatch(words: Vec<OsString>) -> Result<(), Failure> {
         return cc::run(&arguments);
     }
     match Arguments::from_words(words.into_iter()) {
-        Ok(arguments) if arguments.explains => explain::explain(&arguments).and_then(|text| write(Path::new("-"), &text)),
+        Ok(arguments) if arguments.explains => {
+            explain::explain(&arguments).and_then(|text| write(Path::new("-"), &text))
+        }
         Ok(arguments) => run(&arguments),
         Err(error) if error.use_stderr() => Err(error.to_string()),
         Err(help) => write(Path::new("-"), help.to_string().as_bytes()),
