@@ -17,6 +17,8 @@ pub enum Pass {
     Legalize,
     /// Finds loops and estimates how often each block runs.
     Analyze,
+    /// Counts loops in CTR, and steps pointers in them.
+    Loops,
     /// Chooses machine instructions.
     Select,
     /// Assigns registers.
@@ -31,7 +33,7 @@ impl Pass {
     /// Every pass, in the order in which they run.
     pub const ALL: &[Pass] = {
         use Pass::*;
-        &[Read, Verify, Legalize, Analyze, Select, Allocate, Finish, Write]
+        &[Read, Verify, Legalize, Analyze, Loops, Select, Allocate, Finish, Write]
     };
 
     /// The name on the command line and in messages.
@@ -41,6 +43,7 @@ impl Pass {
             Pass::Verify => "verify",
             Pass::Legalize => "legalize",
             Pass::Analyze => "analyze",
+            Pass::Loops => "loops",
             Pass::Select => "select",
             Pass::Allocate => "allocate",
             Pass::Finish => "finish",

@@ -6,6 +6,7 @@ use crate::{Error, Location, Options, Pass, Report, Result};
 use brisel_codegen::allocate::Allocator;
 use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
+use brisel_codegen::loops::LoopOptimizer;
 use brisel_codegen::select::Selector;
 use brisel_codegen::{Subtargets, mir, protect_stack};
 use brisel_ir::analysis::ControlFlow;
@@ -31,6 +32,7 @@ pub struct Pipeline {
     verifier: Verifier,
     subtargets: Subtargets,
     legalizer: Legalizer,
+    loop_optimizer: LoopOptimizer,
     selector: Selector,
     allocator: Allocator,
     finisher: Finisher,
@@ -74,6 +76,15 @@ impl Pipeline {
 
         let explains = job.options.explain.as_ref().is_some_and(|name| name[..] == module.globals[id].name[..]);
         self.selector.keep_remarks(explains);
+        report.run(Pass::Loops, || {
+            if self.loop_optimizer.run(module, func, flow, target) {
+                flow.compute_graph(func);
+                flow.compute_profile(module, func);
+            }
+            Ok(())
+        })?;
+        job.list(Pass::Loops, id, report, |text| brisel_llvm::write_function(module, func, text))?;
+
         report.run(Pass::Select, || {
             if !std::mem::replace(&mut self.is_prepared, true) {
                 self.selector.prepare(module);

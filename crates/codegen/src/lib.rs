@@ -8,6 +8,7 @@ mod frame;
 mod layout;
 pub mod allocate;
 pub mod legalize;
+pub mod loops;
 pub mod mir;
 mod protect;
 pub mod select;

@@ -8,7 +8,7 @@
 use crate::metadata::{AttachmentKind, MdId, Metadata};
 use crate::node::POOLED;
 use crate::side_tables::SideTables;
-use crate::{ConstId, Constant, Entity, EntityVec, GlobalId, Intrinsic, Module, Node, Op, Type, entity};
+use crate::{ConstId, Constant, Entity, EntityVec, GlobalId, Intrinsic, Module, Node, Op, Type, Types, entity};
 use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
 
@@ -217,6 +217,29 @@ impl Function {
     pub fn targets_mut(&mut self, value: Value) -> &mut [Block] {
         let range = self.target_range(value);
         &mut self.block_pool[range]
+    }
+
+    /// Calls `term` with each variable index of a `getelementptr` and its scale, and returns the constant offset.
+    #[inline]
+    pub fn gep_terms(&self, types: &Types, gep: Value, mut term: impl FnMut(Value, i64)) -> i64 {
+        let mut ty = self[gep].element_type();
+        let mut offset = 0i64;
+        for (position, &index) in self.operands(gep)[1..].iter().enumerate() {
+            let known = self.as_signed(index);
+            let steps = known.unwrap_or(1) as u64;
+            let bytes;
+            (ty, bytes) = match position {
+                0 if ty == Type::I8 => (ty, steps),
+                0 => (ty, types.layout(ty).size.wrapping_mul(steps)),
+                _ => types.member(ty, steps).unwrap_or((ty, 0)),
+            };
+            match known {
+                Some(_) => offset = offset.wrapping_add(bytes as i64),
+                None if bytes != 0 => term(index, bytes as i64),
+                None => {}
+            }
+        }
+        offset
     }
 
     /// An instruction's `DILocation`, or `NONE`.

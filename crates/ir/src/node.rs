@@ -142,6 +142,8 @@ keywords! {
         CmpXchg = "cmpxchg",
         /// `data` is an [`Atomicity`].
         Fence = "fence",
+        /// The count for the `CountDown` of the loop that follows. Only in the code generator.
+        CountStart = "#countstart",
         /// The `va_list`'s address.
         VaArg = "va_arg",
         /// Its clauses, of which those of array type are filters; `aux` is 1 for `cleanup`.
@@ -166,6 +168,8 @@ keywords! {
         Switch = "switch",
         /// Address.
         IndirectBr = "indirectbr",
+        /// Decrements the count. Targets: where it is not zero, and the other. Only in the code generator.
+        CountDown = "#countdown",
         Resume = "resume",
         Unreachable = "unreachable",
     }
@@ -231,7 +235,7 @@ impl Op {
             Gep | WideAdd | WideSub | Phi | LandingPad | Intrinsic | Call | Invoke | CallBr | Ret | Switch => POOLED,
             Select | InsertElement | ShuffleVector | CmpXchg => 3,
             ICmp | FCmp | ExtractElement | InsertValue | Store | AtomicRmw => 2,
-            Fence | Jump | Unreachable => 0,
+            Fence | Jump | CountDown | Unreachable => 0,
             _ if self.is_binary() => 2,
             _ => self.is_instruction() as u8,
         }

@@ -213,7 +213,11 @@ impl Context<'_> {
         let folded = if node.op == Op::Or { constant::or(bits, u64::MAX) } else { constant::xor(bits, u64::MAX) };
         let Some(folded) = folded else {
             let start = bits.trailing_zeros();
-            if node.op == Op::Or && (bits >> start).trailing_ones() == bits.count_ones() && self.is_foldable(a) && self.hoisting_place().is_none() {
+            if node.op == Op::Or
+                && (bits >> start).trailing_ones() == bits.count_ones()
+                && self.is_foldable(a)
+                && self.hoisting_place().is_none()
+            {
                 let inputs = [self.reg(a), self.number(-1)];
                 return self.op(Isa::Rldimi, &inputs, pack2(start.into(), bits.leading_zeros().into())).into();
             }

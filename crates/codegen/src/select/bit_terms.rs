@@ -87,7 +87,8 @@ impl Moved {
             return None;
         }
         let ([a, b, _], width, all) = (node.args, node.ty.bits(), node.ty.mask());
-        let one = |a: Value, motion: Motion| Some(Moved { operands: [Some((a, motion)), None], exclusive: false, ones: 0 });
+        let one =
+            |a: Value, motion: Motion| Some(Moved { operands: [Some((a, motion)), None], exclusive: false, ones: 0 });
         let two = |a, b, exclusive| Some(Moved { operands: [Some(a), Some(b)], exclusive, ones: 0 });
         let amount = || func.as_int(b).filter(|&by| by < width.into()).map(|by| by as u32);
         let with_constant = || func.as_int(b).map(|bits| (a, bits)).or_else(|| func.as_int(a).map(|bits| (b, bits)));
@@ -98,7 +99,9 @@ impl Moved {
             Op::And => with_constant().and_then(|(a, bits)| one(a, Motion::keep(bits))),
             Op::Or | Op::Xor => match with_constant() {
                 None => two((a, Motion::keep(all)), (b, Motion::keep(all)), node.op == Op::Xor),
-                Some((a, ones)) if node.op == Op::Or => one(a, Motion::keep(all & !ones)).map(|moved| Moved { ones, ..moved }),
+                Some((a, ones)) if node.op == Op::Or => {
+                    one(a, Motion::keep(all & !ones)).map(|moved| Moved { ones, ..moved })
+                }
                 Some(_) => None,
             },
             Op::Trunc if func.ty(a).bits() <= 64 => one(a, Motion::keep(all)),

@@ -124,7 +124,11 @@ impl Tracer {
             Some(bits) => entry.ones = bits & entry.demanded,
             None => {
                 entry.ones = 0;
-                self.terms.push(Term { mask: entry.demanded & !facts.zeros(entry.value), source: at as u16, rotation: 0 });
+                self.terms.push(Term {
+                    mask: entry.demanded & !facts.zeros(entry.value),
+                    source: at as u16,
+                    rotation: 0,
+                });
             }
         }
         entry.terms = start..self.terms.len();
@@ -143,7 +147,10 @@ impl Tracer {
                 motion.apply(self.terms[index], |term| {
                     let mask = term.mask & demanded;
                     mine |= mask;
-                    match self.terms[start..].iter_mut().find(|old| (old.source, old.rotation) == (term.source, term.rotation)) {
+                    match self.terms[start..]
+                        .iter_mut()
+                        .find(|old| (old.source, old.rotation) == (term.source, term.rotation))
+                    {
                         Some(old) => old.mask ^= mask,
                         None if mask != 0 => self.terms.push(Term { mask, ..term }),
                         None => {}
@@ -175,12 +182,21 @@ impl Tracer {
             }
         }
         let root = &self.entries[0];
-        let covered = self.terms[root.terms.clone()].iter().try_fold(root.ones, |covered, term| (covered & term.mask == 0).then_some(covered | term.mask));
+        let covered = self.terms[root.terms.clone()]
+            .iter()
+            .try_fold(root.ones, |covered, term| (covered & term.mask == 0).then_some(covered | term.mask));
         Some(covered.is_some())
     }
 
     /// The bits `care` of `root`, those above its width being zeros. `None` if `root` does more than move bits.
-    pub fn trace(&mut self, func: &Function, root: Value, care: u64, effort: Effort, facts: &impl Facts) -> Option<Tree> {
+    pub fn trace(
+        &mut self,
+        func: &Function,
+        root: Value,
+        care: u64,
+        effort: Effort,
+        facts: &impl Facts,
+    ) -> Option<Tree> {
         let limit = match self.verdicts[root] {
             Verdict::Opaque => 1,
             _ if effort == Effort::Quick => 1,
@@ -196,7 +212,11 @@ impl Tracer {
             let Entry { value, hits, .. } = self.entries[usize::from(term.source)];
             let input = tree.values.iter().position(|&known| known == value).unwrap_or_else(|| {
                 let live = facts.uses(value) > hits;
-                tree.inputs.push(Input { zeros: facts.zeros(value), live, holds_result: !live && facts.holds_result(value) });
+                tree.inputs.push(Input {
+                    zeros: facts.zeros(value),
+                    live,
+                    holds_result: !live && facts.holds_result(value),
+                });
                 tree.values.push(value);
                 tree.values.len() - 1
             });
@@ -231,7 +251,9 @@ impl Tracer {
         }
         let operations = || self.order.iter().map(|&at| &self.entries[usize::from(at)]);
         let cost = |entry: &Entry| match (func[entry.value].op, entry.inner.and_then(|inner| inner.0.operands[0])) {
-            (Op::And, Some((_, Motion::Rotate { keep, .. }))) => 1 + constant::cost(keep, entry.demanded, target) as usize,
+            (Op::And, Some((_, Motion::Rotate { keep, .. }))) => {
+                1 + constant::cost(keep, entry.demanded, target) as usize
+            }
             (_, Some((_, Motion::Reverse { .. }))) => 12,
             _ => 1,
         };

@@ -29,7 +29,9 @@ impl Context<'_> {
 
     /// An index, sign-extended and multiplied by `scale`.
     pub(super) fn scaled(&mut self, index: Value, scale: i64) -> VReg {
-        if scale > 1 && scale.count_ones() == 1 && self.func.ty(index) == Type::I64
+        if scale > 1
+            && scale.count_ones() == 1
+            && self.func.ty(index) == Type::I64
             && let Some(reg) = self.permute_index(index, scale.trailing_zeros())
         {
             return reg;
@@ -41,14 +43,19 @@ impl Context<'_> {
     /// A rotate by a variable amount and the `and` with `mask`, if one instruction does both.
     pub(super) fn masked_rotation(&mut self, value: Value, mask: u64) -> Option<Int> {
         let intrinsic = self.func[value].intrinsic().filter(|_| self.is_foldable(value))?;
-        let (Intrinsic::Fshl | Intrinsic::Fshr, &[high, low, amount]) = (intrinsic, self.func.operands(value)) else { return None };
+        let (Intrinsic::Fshl | Intrinsic::Fshr, &[high, low, amount]) = (intrinsic, self.func.operands(value)) else {
+            return None;
+        };
         (high == low && self.func[amount].op != Op::Int).then_some(())?;
-        let run = |bits: u32| masking(bits.into()).map(|_| [bits.leading_zeros(), bits.trailing_zeros()].map(i64::from));
+        let run =
+            |bits: u32| masking(bits.into()).map(|_| [bits.leading_zeros(), bits.trailing_zeros()].map(i64::from));
         let (op, imm, ext) = match (self.func.ty(value), masking(mask), run(mask as u32), run(!mask as u32)) {
             (Type::I64, Some((Isa::Rldicl, imm)), ..) => (Isa::Rldcl, imm >> 8, Ext::ZERO),
             (Type::I64, Some((Isa::Rldicr, imm)), ..) => (Isa::Rldcr, imm >> 8, Ext::ZERO),
             (Type::I32, _, Some([above, below]), _) => (Isa::Rlwnm, pack2(above, 31 - below), Ext::ZERO),
-            (Type::I32, _, _, Some([above @ 1..32, below @ 1..32])) => (Isa::Rlwnm, pack2(32 - below, above - 1), Ext::empty()),
+            (Type::I32, _, _, Some([above @ 1..32, below @ 1..32])) => {
+                (Isa::Rlwnm, pack2(32 - below, above - 1), Ext::empty())
+            }
             _ => return None,
         };
         Some(Int { reg: self.rotate(intrinsic == Intrinsic::Fshl, high, amount, op, imm), ext })
@@ -106,7 +113,9 @@ impl Context<'_> {
         if node.ty == Type::I1 {
             return Ok(self.reg(operand).into());
         }
-        if node.intrinsic() == Some(Intrinsic::Bswap) && let Some(reg) = self.reversed_load(operand) {
+        if node.intrinsic() == Some(Intrinsic::Bswap)
+            && let Some(reg) = self.reversed_load(operand)
+        {
             return Ok(Int { reg, ext: Ext::ZERO });
         }
         self.permute(value).map_or_else(|| self.refuse(value), Ok)

@@ -123,7 +123,9 @@ impl Context<'_> {
         if self.scratch.remarks.is_some() && !fits_i16(number) {
             let sequence = constant::plan(number as u64, u64::MAX, self.target.for_sequences());
             let place = if self.hoisting_place().is_some() { ", once before the loop" } else { "" };
-            self.remark("constant", &sequence, || format!("{number:#x} is loaded{place}, unless a live one leads to it"));
+            self.remark("constant", &sequence, || {
+                format!("{number:#x} is loaded{place}, unless a live one leads to it")
+            });
         }
     }
 

@@ -209,6 +209,10 @@ impl Context<'_> {
                 let edges = [0, 1].map(|side| (Target::Ir(targets[side]), probabilities[side]));
                 self.branch_on(source, node.args[0], edges, if whole { 0 } else { MAX_LOGIC_DEPTH });
             }
+            Op::CountDown => {
+                let edges = [0, 1].map(|side| (Target::Ir(targets[side]), probabilities[side]));
+                self.finish_block(block, Opcode::Count, Link::None, &edges);
+            }
             Op::Switch => self.switch(source, terminator, probabilities),
             Op::IndirectBr => self.indirect_branch(source, node.args[0], targets, probabilities),
             Op::Invoke => self.invoke(source, terminator, probabilities)?,

@@ -30,14 +30,25 @@ impl Recent {
         if let Some(&(_, same)) = self.0.iter().find(|recent| recent.0 == value) {
             return (None, same);
         }
-        let derived = self.0.iter().rev().find_map(|&(live, reg)| Some((*constant::derive(value, u64::MAX, live, target)?.steps.first()?, reg)));
+        let derived = self
+            .0
+            .iter()
+            .rev()
+            .find_map(|&(live, reg)| Some((*constant::derive(value, u64::MAX, live, target)?.steps.first()?, reg)));
         let inst = derived.map_or(inst, |(step, from)| {
             result = mir.add_vreg(Class::Int);
             let operands = step.op.info().regs.iter().map(|register| {
-                let (vreg, access) = if register.role == Role::Def { (result, Access::Def) } else { (from, Access::Use) };
+                let (vreg, access) =
+                    if register.role == Role::Def { (result, Access::Def) } else { (from, Access::Use) };
                 Operand { constraint: Constraint::of(register.class), ..Operand::new(vreg, access) }
             });
-            mir.inst(Opcode::Isa(step.op), &operands.collect::<SmallVec<[Operand; 3]>>(), step.imm, Link::None, inst.origin)
+            mir.inst(
+                Opcode::Isa(step.op),
+                &operands.collect::<SmallVec<[Operand; 3]>>(),
+                step.imm,
+                Link::None,
+                inst.origin,
+            )
         });
         if self.0.len() == REMEMBERED {
             self.0.remove(0);

@@ -54,6 +54,7 @@ struct Fact {
     leading_zeros: u8,
     /// Whether anything uses it other than as the address of a load or store.
     escapes: bool,
+    feeds_phi: bool,
     decided: bool,
 }
 
@@ -87,7 +88,8 @@ fn is_narrow(node: &Node) -> bool {
 
 fn moves_bits(func: &Function, node: &Node) -> bool {
     use Intrinsic::{BitReverse, Bswap, Fshl, Fshr};
-    matches!(node.op, Op::Shl | Op::And) && func[node.args[1]].op == Op::Int || matches!(node.intrinsic(), Some(Bswap | BitReverse | Fshl | Fshr))
+    matches!(node.op, Op::Shl | Op::And) && func[node.args[1]].op == Op::Int
+        || matches!(node.intrinsic(), Some(Bswap | BitReverse | Fshl | Fshr))
 }
 
 impl Facts {
@@ -110,6 +112,11 @@ impl Facts {
     #[inline]
     pub(super) fn is_only_an_address(&self, value: Value) -> bool {
         !self.0[value].escapes
+    }
+
+    #[inline]
+    pub(super) fn feeds_phi(&self, value: Value) -> bool {
+        self.0[value].feeds_phi
     }
 
     pub(super) fn compute(&mut self, module: &Module, func: &Function, flow: &ControlFlow) {
@@ -135,7 +142,7 @@ impl Facts {
         for phi in flow.cfg.order().iter().flat_map(|&block| func.phis(block)) {
             for &operand in func.operands(phi) {
                 self.0[operand].uses += 1;
-                self.0[operand].escapes = true;
+                (self.0[operand].escapes, self.0[operand].feeds_phi) = (true, true);
             }
         }
         for &block in flow.cfg.order().iter().rev() {

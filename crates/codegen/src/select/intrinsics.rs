@@ -40,7 +40,9 @@ impl Context<'_> {
                 counted(self.op(Isa::Popcntd, &[reg], 0))
             }
             (Bswap | BitReverse, &[a]) => self.reverse(value, a)?,
-            (Fshl | Fshr, &[high, low, amount]) => self.permute(value).unwrap_or_else(|| self.funnel_shift(intrinsic == Fshl, high, low, amount)),
+            (Fshl | Fshr, &[high, low, amount]) => {
+                self.permute(value).unwrap_or_else(|| self.funnel_shift(intrinsic == Fshl, high, low, amount))
+            }
             (FAbs, &[a]) => self.unary(Isa::Fabs, a).into(),
             (Sqrt, &[a]) => self.unary(if single { Isa::Fsqrts } else { Isa::Fsqrt }, a).into(),
             (Floor, &[a]) => self.unary(Isa::Frim, a).into(),

@@ -16,6 +16,8 @@ use brisel_object::{Fixup, Symbol};
 pub(super) enum Address {
     Offset(VReg, i64),
     Indexed(VReg, VReg),
+    /// The sum is also wanted, in the last register.
+    Update(VReg, i64, VReg),
     Slot(Slot, i64),
     /// Near the TOC; `align` is the symbol's.
     Symbol {
@@ -62,33 +64,10 @@ impl Context<'_> {
         self.pseudo(Opcode::Allocate, &[rounded], node.align().max(16) as i64)
     }
 
-    /// Calls `term` with each variable index of a `getelementptr` and its scale, and returns the constant offset.
-    #[inline]
-    fn gep_terms(&self, gep: Value, mut term: impl FnMut(Value, i64)) -> i64 {
-        let (types, mut ty) = (&self.module.types, self.func[gep].element_type());
-        let mut offset = 0i64;
-        for (position, &index) in self.func.operands(gep)[1..].iter().enumerate() {
-            let known = self.func.as_signed(index);
-            let steps = known.unwrap_or(1) as u64;
-            let bytes;
-            (ty, bytes) = match position {
-                0 if ty == Type::I8 => (ty, steps),
-                0 => (ty, types.layout(ty).size.wrapping_mul(steps)),
-                _ => types.member(ty, steps).unwrap_or((ty, 0)),
-            };
-            match known {
-                Some(_) => offset = offset.wrapping_add(bytes as i64),
-                None if bytes != 0 => term(index, bytes as i64),
-                None => {}
-            }
-        }
-        offset
-    }
-
     /// Emits what was asked of a `getelementptr`, and returns the whole address if that was.
     pub(super) fn gep(&mut self, gep: Value) -> Option<VReg> {
         let mut terms = smallvec::SmallVec::<[(Value, i64); 4]>::new();
-        let offset = self.gep_terms(gep, |index, scale| terms.push((index, scale)));
+        let offset = self.func.gep_terms(&self.module.types, gep, |index, scale| terms.push((index, scale)));
         if terms.is_empty() {
             let address = self.address(gep);
             return Some(self.address_value(address));
@@ -124,9 +103,13 @@ impl Context<'_> {
                 break;
             }
             let mut variable = false;
-            let step = self.gep_terms(base, |_, _| variable = true);
+            let step = self.func.gep_terms(&self.module.types, base, |_, _| variable = true);
             if variable {
                 return self.variable_address(base, step, offset);
+            }
+            // Folding a pointer's step would keep its old value live beside the new one.
+            if self.scratch.facts.feeds_phi(base) && self.origin != base {
+                break;
             }
             // A far offset is better added once, where the `getelementptr` is.
             if !fits_i16(offset.wrapping_add(step)) && base != pointer {
@@ -141,6 +124,35 @@ impl Context<'_> {
             return self.symbol_operand(symbol, offset.wrapping_add(at), self.module.globals[id].align.unwrap_or(1));
         }
         Address::Offset(self.reg(base), offset)
+    }
+
+    /// The address of the load or store at hand, which also computes that address for later users if it can.
+    fn access_address(&mut self, pointer: Value) -> Address {
+        let (func, mut constant) = (self.func, true);
+        if func[pointer].op == Op::Gep
+            && let Some(demanded) = self.scratch.demands[pointer].reg.get()
+            && func.block_of(pointer) == self.block
+            && self.is_first_user(pointer)
+            && let (base, step) =
+                (func.operands(pointer)[0], func.gep_terms(&self.module.types, pointer, |_, _| constant = false))
+            && constant
+            && step != 0
+            && fits_i16(step)
+            && !self.is_constant(base)
+            && (self.scratch.facts.feeds_phi(pointer) || self.scratch.facts.uses(base) == 1)
+        {
+            self.scratch.demands[pointer].reg = VReg::NONE;
+            return Address::Update(self.reg(base), step, demanded);
+        }
+        self.address(pointer)
+    }
+
+    /// Whether the instruction at hand closely follows `value`, and is the first to use it, and only as its address.
+    fn is_first_user(&self, value: Value) -> bool {
+        let (func, node) = (self.func, &self.func[self.origin]);
+        let later = std::iter::successors(func.next(value).get(), |&value| func.next(value).get());
+        later.take(8).find(|&user| func.operands(user).contains(&value)) == Some(self.origin)
+            && (node.op == Op::Load || node.args[0] != value)
     }
 
     fn variable_address(&mut self, gep: Value, own_offset: i64, outer_offset: i64) -> Address {
@@ -165,6 +177,11 @@ impl Context<'_> {
         match address {
             Address::Offset(SP, 0) => self.op(Isa::Addi, &[SP], 0),
             Address::Offset(base, offset) => self.add_number(base, offset),
+            Address::Update(base, step, demanded) => {
+                let sum = self.add_number(base, step);
+                self.scratch.aliases.push((demanded, sum));
+                sum
+            }
             Address::Indexed(base, index) => self.op(Isa::Add, &[base, index], 0),
             Address::Slot(slot, offset) => self.slot_address(slot, offset, true),
             Address::Symbol { symbol, offset, .. } => self.symbol_address(symbol, offset, true),
@@ -187,6 +204,17 @@ impl Context<'_> {
         let align = i64::from(op.info().disp_align.max(1));
         let has_displacement = op.indexed().is_some_and(|indexed| indexed != op);
         let (op, registers, imm, link) = match address {
+            Address::Update(base, step, demanded) => {
+                let Some(update) = op.update().filter(|_| has_displacement && step % align == 0) else {
+                    let sum = self.address_value(address);
+                    return self.access(op, class, stored, Address::Offset(sum, 0));
+                };
+                let result =
+                    self.emit(update, class, &[stored, base][usize::from(stored.is_none())..], step, Link::None).result;
+                let sum = VReg(self.mir.vregs.len() as u32 - 1);
+                self.scratch.aliases.push((demanded, sum));
+                return result;
+            }
             Address::Slot(slot, offset) if has_displacement => (op, [ZERO; 2], offset, Link::Slot(slot)),
             Address::Symbol { symbol, offset, align: known }
                 if has_displacement && align <= 4 && (known as i64 | offset) % align == 0 =>
@@ -246,7 +274,7 @@ impl Context<'_> {
 
     pub(super) fn load(&mut self, value: Value) -> Result<()> {
         let node = &self.func[value];
-        let address = self.address(node.args[0]);
+        let address = self.access_address(node.args[0]);
         if let Some(demanded) = self.scratch.demands[value].other.get() {
             let loaded = match node.ty.bits() {
                 16 => self.access(Isa::Lhbrx, Class::Int, VReg::NONE, address),
@@ -281,7 +309,7 @@ impl Context<'_> {
     pub(super) fn store(&mut self, value: Value) -> Result<()> {
         let node = &self.func[value];
         let ([stored, pointer, _], ty) = (node.args, self.func.ty(node.args[0]));
-        let address = self.address(pointer);
+        let address = self.access_address(pointer);
         if !node.is_plain_access() {
             self.before_atomic(value)?;
         } else if let Some((op, source)) = self.reversed_store(stored) {

@@ -34,6 +34,8 @@ mod switch;
 mod symbols;
 mod vectors;
 
+pub(crate) use switch::MIN_TABLE_RANGES;
+
 use crate::Subtarget;
 use crate::mir::{self, BlockData, Class, Inst, Span, VReg};
 use brisel_ir::analysis::ControlFlow;
@@ -206,6 +208,10 @@ impl Context<'_> {
             }
             Op::LandingPad => {
                 self.landing_pad(value);
+                return Ok(());
+            }
+            Op::CountStart => {
+                self.unary(brisel_isa::Op::Mtctr, node.args[0]);
                 return Ok(());
             }
             Op::Fence => {

@@ -70,7 +70,19 @@ impl Context<'_> {
     /// Whether `value` may be an inner operation of a tree.
     #[inline]
     fn moves_bits(&self, value: Value) -> bool {
-        matches!(self.func[value].op, Op::Shl | Op::LShr | Op::AShr | Op::And | Op::Or | Op::Xor | Op::Trunc | Op::ZExt | Op::SExt | Op::Intrinsic) && self.is_foldable(value)
+        matches!(
+            self.func[value].op,
+            Op::Shl
+                | Op::LShr
+                | Op::AShr
+                | Op::And
+                | Op::Or
+                | Op::Xor
+                | Op::Trunc
+                | Op::ZExt
+                | Op::SExt
+                | Op::Intrinsic
+        ) && self.is_foldable(value)
     }
 
     /// Selects the tree at `value`. `None` if it does more than move bits, or is better selected by itself.
@@ -80,13 +92,16 @@ impl Context<'_> {
         let simple = matches!(node.op, Op::Or | Op::Xor | Op::ZExt | Op::Trunc | Op::And);
         let operands = self.func.operands(value);
         let lone_shift = node.op == Op::LShr || node.op == Op::Shl && (node.ty.bits() >= 32 || promised.is_empty());
-        if (simple || lone_shift) && !operands.iter().any(|&operand| self.moves_bits(operand)) || node.op == Op::Trunc && promised == Ext::SIGN {
+        if (simple || lone_shift) && !operands.iter().any(|&operand| self.moves_bits(operand))
+            || node.op == Op::Trunc && promised == Ext::SIGN
+        {
             return None;
         }
         let ext = promised & Ext::ZERO;
         let care = if ext.is_empty() { node.ty.mask() } else { u64::MAX };
         let mut tree = self.trace(value, care)?;
-        let is_flat = |tree: &Tree| simple && tree.values.iter().all(|leaf| operands.contains(leaf)) && !tree.values.is_empty();
+        let is_flat =
+            |tree: &Tree| simple && tree.values.iter().all(|leaf| operands.contains(leaf)) && !tree.values.is_empty();
         if is_flat(&tree) && (self.scratch.tracer.operations() == 1 || node.op != Op::And) {
             return None;
         }
@@ -97,7 +112,11 @@ impl Context<'_> {
             sequence = self.scratch.tracer.plan(&tree, target);
         }
         let operations = self.scratch.tracer.operations();
-        if matches!(node.op, Op::Or | Op::Xor) && operations <= 3 && sequence.len() > operations && !operands.iter().any(|&operand| self.func[operand].op == Op::Intrinsic) {
+        if matches!(node.op, Op::Or | Op::Xor)
+            && operations <= 3
+            && sequence.len() > operations
+            && !operands.iter().any(|&operand| self.func[operand].op == Op::Intrinsic)
+        {
             return None;
         }
         Some(Int { reg: self.emit_tree(&tree, &sequence, operations), ext })
@@ -165,9 +184,11 @@ impl Context<'_> {
             None => source,
         };
         for step in &sequence.steps {
-            let is_constant = |source: &Source| source.step().map_or(!matches!(source, Source::Input(_)), |step| constants[step]);
+            let is_constant =
+                |source: &Source| source.step().map_or(!matches!(source, Source::Input(_)), |step| constants[step]);
             let constant = step.class() == RegClass::Gpr && step.inputs.iter().all(is_constant);
-            let place = (!constant).then(|| rest.push(step.op, &step.inputs.map(|source| find(&mut moved, source)), step.imm));
+            let place =
+                (!constant).then(|| rest.push(step.op, &step.inputs.map(|source| find(&mut moved, source)), step.imm));
             moved.push(place);
             constants.push(constant);
         }

@@ -26,7 +26,8 @@ impl Context<'_> {
 
     #[cold]
     fn keep_remark(&mut self, kind: &str, sequence: &Sequence, why: &str) {
-        let name = |value| self.func[value].intrinsic().map_or(self.func[value].op.keyword(), |intrinsic| intrinsic.keyword());
+        let name =
+            |value| self.func[value].intrinsic().map_or(self.func[value].op.keyword(), |intrinsic| intrinsic.keyword());
         let place = match self.origin.get() {
             Some(origin) => format!("for `{}` in block {}", name(origin).trim_start_matches('#'), self.block.0),
             None => "before a loop".into(),

@@ -120,7 +120,8 @@ impl Sharing {
                 stretch = self.new_stretch();
                 self.constants.clear();
             } else if inst.opcode == Opcode::Constant && is_wide(inst.imm, target.prefixed) {
-                let (planned, (shorter, result)) = (mir.operands_of(&inst)[0].vreg, self.constants.shorten(mir, inst, target.for_sequences()));
+                let (planned, (shorter, result)) =
+                    (mir.operands_of(&inst)[0].vreg, self.constants.shorten(mir, inst, target.for_sequences()));
                 self.replacements.resize(mir.vregs.len(), result);
                 self.replacements[planned] = result;
                 let Some(shorter) = shorter else { continue };

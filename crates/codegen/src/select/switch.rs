@@ -12,7 +12,7 @@ use brisel_object::Symbol;
 use rustc_hash::FxHashMap;
 
 /// Below this many ranges, compares run fewer instructions than a table's ten.
-const MIN_TABLE_RANGES: usize = 10;
+pub(crate) const MIN_TABLE_RANGES: usize = 10;
 const MAX_ENTRIES_PER_RANGE: i128 = 10;
 
 #[derive(Clone, Copy)]
