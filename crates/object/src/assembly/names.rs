@@ -3,6 +3,10 @@
 use crate::model::{Binding, Model, SymbolId};
 use brisel_ir::{EntityVec, Error, Result};
 
+fn unspellable(name: &[u8]) -> Error {
+    Error::unsupported(format!("the name `{}` in assembly text", name.escape_ascii()))
+}
+
 fn is_plain(name: &[u8]) -> bool {
     name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.')
 }
@@ -11,7 +15,7 @@ fn is_plain(name: &[u8]) -> bool {
 fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     // The assemblers have no escape for these in a name, and a lone dot is the current position even in quotes.
     if name.iter().any(|byte| b"\0\n\r".contains(byte)) || name == b"." {
-        return Err(Error::unsupported(format!("the name `{}` in assembly text", name.escape_ascii())));
+        return Err(unspellable(name));
     }
     if is_plain(name) && !matches!(name, [] | [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) {
         out.extend_from_slice(name);
@@ -29,7 +33,7 @@ fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
 /// Appends the name of a section or group, in which the assemblers disagree about escapes.
 pub fn write_section_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     if name.iter().any(|byte| b"\"\\".contains(byte)) {
-        return Err(Error::unsupported(format!("the section name `{}` in assembly text", name.escape_ascii())));
+        return Err(unspellable(name));
     }
     write_name(out, name)
 }
@@ -72,6 +76,10 @@ impl Names {
                     text.extend(b".".iter().chain(symbol.name.strip_prefix(b".").unwrap_or(&symbol.name)));
                 }
             } else if needed[id] {
+                // To clang's assembler such a name is always a label.
+                if symbol.binding != Binding::Local && symbol.name.starts_with(b".L") {
+                    return Err(unspellable(&symbol.name));
+                }
                 write_name(&mut text, &symbol.name)?;
             }
             ends.push(text.len());
