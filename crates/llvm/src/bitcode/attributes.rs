@@ -94,7 +94,7 @@ fn read_attribute(operands: &mut Operands<'_>, names: &[&str], tables: &Tables, 
         6 => (name, AttrValue::Type(tables.ty(operands.next()?)?)),
         7 => {
             let bits = operands.next()?;
-            let (low, high) = range(operands, bits)?;
+            let (low, high) = range_text(operands, bits)?;
             (name, AttrValue::Arguments(format!("i{bits} {low}, {high}").into()))
         }
         8 => {
@@ -112,6 +112,19 @@ fn terminated(operands: &mut Operands<'_>) -> Result<Box<[u8]>> {
     let len = operands.0.iter().position(|&byte| byte == 0).ok_or_else(|| invalid("string attribute"))?;
     let text = operands.take(len as u64)?.bytes();
     operands.next().map(|_| text)
+}
+
+/// The bounds of a range as LLVM's text spells them, in hexadecimal if they may be too wide for `range`.
+fn range_text(operands: &mut Operands<'_>, bits: u64) -> Result<(String, String)> {
+    if bits <= 128 {
+        return range(operands, bits).map(|(low, high)| (low.to_string(), high.to_string()));
+    }
+    let counts = operands.next()?;
+    let mut bound = |count: u64| -> Result<String> {
+        let words = operands.take(count)?.0.iter().rev();
+        Ok(words.fold("u0x0".to_owned(), |text, &word| text + &format!("{:016X}", signed(word))))
+    };
+    Ok((bound(counts & 0xffff_ffff)?, bound(counts >> 32)?))
 }
 
 /// The bounds of a range of `bits`-bit integers.
