@@ -8,9 +8,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// Compiles LLVM IR, text or bitcode, for 64-bit little-endian POWER.
-///
-/// `brisel explain CONSTANT` shows how a constant is loaded, and `brisel explain FILE --function NAME` which sequences
-/// were chosen in a function, and why.
 #[derive(Parser)]
 #[command(name = "brisel", version, args_override_self = true, after_help = NOTES)]
 pub struct Arguments {
@@ -92,7 +89,9 @@ pub struct Arguments {
 }
 
 const NOTES: &str = "Options take one dash or two, and a value after `=` or a space.
-`brisel cc` and `brisel c++` take clang's command line instead, and stand in for it.";
+`brisel cc` and `brisel c++` take clang's command line instead, and stand in for it.
+`brisel explain CONSTANT` shows how a constant is loaded.
+`brisel explain FILE --function NAME` shows which sequences were chosen in a function, and why.";
 
 /// `None` for no output.
 type Output = Option<FileType>;
