@@ -3,7 +3,7 @@
 
 use super::facts::Ext;
 use super::{Context, class_of};
-use crate::mir::registers::{CRS, GPRS, VSRS};
+use crate::mir::registers::{CRS, Constraint, GPRS, VSRS};
 use crate::mir::{Access, Class, Operand, Snippet};
 use brisel_ir::{Constant, Error, InlineAsm, Op, Result, Type, Value};
 use brisel_isa::{Reg, RegSet};
@@ -87,7 +87,7 @@ impl<'a> Context<'a> {
                     let argument = *arguments.next().ok_or_else(mismatch)?;
                     let def = tied.next().filter(|&def| operands[def].is_def());
                     let Some(def) = def else {
-                        if !self.is_constant(argument) {
+                        if !self.is_constant(argument) || code.contains('{') {
                             operands.push(operand_for(
                                 code,
                                 class_of(ty),
@@ -108,10 +108,11 @@ impl<'a> Context<'a> {
             }
             defined_by.push(first..operands.len());
         }
-        // Nothing reads the plain inputs, and leaving them out lets any number of them be given.
-        let is_tied = |operand: &Operand| matches!(operand.access, Access::TiedTo(_));
+        // Only an input that shares an output's register can be read. Leaving out the others lets there be any number.
+        let is_read =
+            |operand: &Operand| matches!(operand.access, Access::TiedTo(_)) || operand.constraint == Constraint::Fixed;
         let defs = operands.iter().rposition(Operand::is_def).map_or(0, |last| last + 1);
-        let kept = |(index, operand): (usize, Operand)| (index < defs || is_tied(&operand)).then_some(operand);
+        let kept = |(index, operand): (usize, Operand)| (index < defs || is_read(&operand)).then_some(operand);
         let operands: Vec<_> = operands.into_iter().enumerate().filter_map(kept).collect();
         if operands.len() > 2 * MAX_OPERANDS || defs + 2 > GPRS.minus(clobbers).len().max(2) as usize {
             return Err(Error::unsupported("inline assembly with more outputs than there are registers"));
