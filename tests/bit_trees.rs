@@ -75,15 +75,17 @@ impl Generator {
     }
 
     fn binary(&mut self, op: &str, a: &Value, b: &Value) -> Value {
-        self.emit(format!("{op} i{} {}, {}", a.width, a.name, b.name), a.width, |i| match (op, a.trials[i], b.trials[i]) {
-            ("shl", x, y) => x << y,
-            ("lshr", x, y) => x >> y,
-            ("ashr", x, y) => (signed(x, a.width) >> y) as u64,
-            ("and", x, y) => x & y,
-            ("or", x, y) => x | y,
-            ("xor", x, y) => x ^ y,
-            ("add", x, y) => x.wrapping_add(y),
-            (_, x, y) => x.wrapping_mul(y),
+        self.emit(format!("{op} i{} {}, {}", a.width, a.name, b.name), a.width, |i| {
+            match (op, a.trials[i], b.trials[i]) {
+                ("shl", x, y) => x << y,
+                ("lshr", x, y) => x >> y,
+                ("ashr", x, y) => (signed(x, a.width) >> y) as u64,
+                ("and", x, y) => x & y,
+                ("or", x, y) => x | y,
+                ("xor", x, y) => x ^ y,
+                ("add", x, y) => x.wrapping_add(y),
+                (_, x, y) => x.wrapping_mul(y),
+            }
         })
     }
 
@@ -118,7 +120,8 @@ impl Generator {
             }
             5 | 6 => self.with("and", &a, mask),
             7 => {
-                let (op, near) = (self.pick(&["or", "xor", "add", "mul"]), 0x9e37_79b9_7f4a_7c15u64.rotate_left(amount as u32 & 3));
+                let (op, near) =
+                    (self.pick(&["or", "xor", "add", "mul"]), 0x9e37_79b9_7f4a_7c15u64.rotate_left(amount as u32 & 3));
                 let bits = self.pick(&[mask, near, !near, near + (mask & 0xfff), mask >> 31]);
                 self.with(op, &a, bits)
             }
@@ -138,11 +141,15 @@ impl Generator {
                 let [low, high] = [self.binary("xor", &a, &swapped), self.with("shl", &swapped, amount)];
                 self.binary("xor", &low, &high)
             }
-            13 if width > 8 && amount % 3 != 0 => self.emit(intrinsic("bswap", &[&a]), width, |i| a.trials[i].swap_bytes() >> (64 - width)),
+            13 if width > 8 && amount % 3 != 0 => {
+                self.emit(intrinsic("bswap", &[&a]), width, |i| a.trials[i].swap_bytes() >> (64 - width))
+            }
             13 => self.emit(intrinsic("bitreverse", &[&a]), width, |i| a.trials[i].reverse_bits() >> (64 - width)),
             14 if width == 64 => {
                 let scale = self.pick(&[2, 4, 8, 64]);
-                let address = self.emit(format!("getelementptr [{scale} x i8], ptr null, i64 {}", a.name), 64, |i| a.trials[i].wrapping_mul(scale));
+                let address = self.emit(format!("getelementptr [{scale} x i8], ptr null, i64 {}", a.name), 64, |i| {
+                    a.trials[i].wrapping_mul(scale)
+                });
                 self.values.pop();
                 self.values.push(Value::constant(64, 0));
                 self.emit(format!("ptrtoint ptr {} to i64", address.name), 64, |i| address.trials[i])
@@ -152,7 +159,8 @@ impl Generator {
                 let by = if self.below(3) == 0 { self.tree(width, 0) } else { Value::constant(width, amount) };
                 let name = self.pick(&["fshl", "fshr"]);
                 self.emit(intrinsic(name, &[&a, &b, &by]), width, |i| {
-                    let (both, by) = (u128::from(a.trials[i]) << width | u128::from(b.trials[i]), by.trials[i] as u32 % width);
+                    let (both, by) =
+                        (u128::from(a.trials[i]) << width | u128::from(b.trials[i]), by.trials[i] as u32 % width);
                     (both >> if name == "fshl" { width - by } else { by }) as u64
                 })
             }
@@ -164,12 +172,17 @@ impl Generator {
         let (width, looped) = (self.pick(&WIDTHS), self.below(5) == 0);
         let attributes = [0; 4].map(|_| if width == 64 { "" } else { self.pick(&ATTRIBUTES) });
         self.body.clear();
-        self.values = (0..3).map(|i| Value { name: format!("%v{i}"), width, trials: [0; TRIALS].map(|_| self.bits() & ones(width)) }).collect();
+        self.values = (0..3)
+            .map(|i| Value { name: format!("%v{i}"), width, trials: [0; TRIALS].map(|_| self.bits() & ones(width)) })
+            .collect();
         let depth = 1 + self.below(5);
         let (result, stored) = (self.tree(width, depth), self.tree(64, 0));
         let parameters: String = (0..3).map(|i| format!("i{width} {} %v{i}, ", attributes[i])).collect();
         let (head, tail) = match looped {
-            true => ("  br label %loop\nloop:\n", "  %again = load volatile i1, ptr @again\n  br i1 %again, label %loop, label %done\ndone:\n"),
+            true => (
+                "  br label %loop\nloop:\n",
+                "  %again = load volatile i1, ptr @again\n  br i1 %again, label %loop, label %done\ndone:\n",
+            ),
             false => ("", ""),
         };
         let (body, store) = (&self.body, format!("  store i64 {}, ptr %out\n", stored.name));
@@ -181,7 +194,8 @@ impl Generator {
             let [a, b, c] = [0, 1, 2].map(|i| self.values[i].register(trial, attributes[i], open));
             let (care, stored) = (if attributes[3].is_empty() { ones(width) } else { u64::MAX }, stored.trials[trial]);
             let result = result.register(trial, attributes[3], 0);
-            writeln!(checks, "CASE({name}, {trial}, {a:#x}, {b:#x}, {c:#x}, {care:#x}, {result:#x}, {stored:#x})").unwrap();
+            writeln!(checks, "CASE({name}, {trial}, {a:#x}, {b:#x}, {c:#x}, {care:#x}, {result:#x}, {stored:#x})")
+                .unwrap();
         }
     }
 }
@@ -208,7 +222,9 @@ fn trees_compute_what_their_operations_do() {
     for (cpu, level) in [("8", "-O2"), ("9", "-O2"), ("10", "-O2"), ("9", "-O0")] {
         let (folder, mut ir, mut checks) = (Folder::new(), String::from("@again = global i1 false\n"), String::new());
         (0..FUNCTIONS).for_each(|i| generator.function(&format!("f{i}"), &mut ir, &mut checks));
-        [("a.ll", &ir[..]), ("cases.h", &checks), ("main.c", CHECKER)].iter().for_each(|(name, text)| folder.write(name, text));
+        [("a.ll", &ir[..]), ("cases.h", &checks), ("main.c", CHECKER)]
+            .iter()
+            .for_each(|(name, text)| folder.write(name, text));
         folder.run(BRISEL, &["a.ll", level, &format!("-mcpu=pwr{cpu}"), "-filetype=obj"]);
         let output = folder.link_and_run(&format!("power{cpu}"), &["a.o", "main.c"]);
         let first = format!("@{}(", output.lines().next().unwrap());
@@ -223,7 +239,8 @@ fn mnemonics(source: &str, cpu: &str) -> Vec<String> {
     folder.write("a.c", format!("typedef unsigned long u64; typedef unsigned u32;\n{source}"));
     folder.run(support::CLANG, &[support::CLANG_TARGET, "-O2", &format!("-mcpu={cpu}"), "-S", "-emit-llvm", "a.c"]);
     let assembly = folder.run(BRISEL, &["a.ll", "-o", "-"]);
-    let words = assembly.lines().filter(|line| line.starts_with('\t')).filter_map(|line| line.split_whitespace().next());
+    let words =
+        assembly.lines().filter(|line| line.starts_with('\t')).filter_map(|line| line.split_whitespace().next());
     words.filter(|word| !word.starts_with(['.', '#']) && *word != "blr").map(String::from).collect()
 }
 
@@ -256,7 +273,10 @@ rldimi 3, 3, 40, 23             # r3 = 0x00000100000001b3
     assert_eq!(folder.run(BRISEL, &["explain", "0x100000001b3", "--mcpu=pwr9"]), expected);
     assert_contains(&folder.run(BRISEL, &["explain", "-2", "-O3"]), "0xfffffffffffffffe\n1 instruction,");
     assert_contains(&folder.run(BRISEL, &["explain", "0x12345678", "-mcpu=pwr10"]), "1 instruction, 8 bytes");
-    assert_contains(&folder.run(BRISEL, &["explain", "0x12345678", "-mcpu=pwr10", "-mattr=-prefix-instrs"]), "2 instructions");
+    assert_contains(
+        &folder.run(BRISEL, &["explain", "0x12345678", "-mcpu=pwr10", "-mattr=-prefix-instrs"]),
+        "2 instructions",
+    );
     assert_contains(&folder.refusal(&["explain", "0x10000000000000000"]), "does not fit in 64 bits");
     assert_contains(&folder.refusal(&["explain", "a.ll"]), "name a function with --function");
 }
@@ -271,6 +291,9 @@ fn explain_shows_the_choices_in_one_function() {
         assert_contains(&text, part);
     }
     assert_contains(&folder.run(BRISEL, &["explain", "a.ll", "--function=idle"]), "nothing here");
-    assert_contains(&folder.refusal(&["explain", "a.ll", "--function=absent"]), "does not define the function `absent`");
+    assert_contains(
+        &folder.refusal(&["explain", "a.ll", "--function=absent"]),
+        "does not define the function `absent`",
+    );
     assert_contains(&folder.refusal(&["a.ll", "--function=swap"]), "goes with `brisel explain`");
 }

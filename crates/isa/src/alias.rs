@@ -50,6 +50,7 @@ macro_rules! aliases {
 pub(crate) static PRINTED: &[Alias] = aliases! {
     "li" [t, i] => Addi(t, 0, i) showing [0, 2];
     "lis" [t, i] => Addis(t, 0, i) showing [0, 2];
+    "pli" [t, i] => Paddi(t, 0, i, 0) showing [0, 2];
     "mr" [t, s] => Or(t, s, s) showing [0, 1];
     "not" [t, s] => Nor(t, s, s) showing [0, 1];
     "sub" [t, a, b] => Subf(t, b, a) showing [0, 2, 1];
@@ -92,7 +93,6 @@ pub(crate) static UNPRINTED: &[Alias] = aliases! {
     "pla" [t, d] => Paddi(t, 0, d, 1);
     "pla" [t, d, a] => Paddi(t, a, d, 0);
     "pla" [t, d, a, r] => Paddi(t, a, d, r);
-    "pli" [t, i] => Paddi(t, 0, i, 0);
     "lnia" [t] => Addpcis(t, 0);
     "subi" [t, a, i] => Addi(t, a, i.saturating_neg());
     "subis" [t, a, i] => Addis(t, a, i.saturating_neg());

@@ -22,6 +22,7 @@ mod whole;
 
 use alloc::vec::Vec;
 
+use brisel_isa::Cpu;
 pub use map::{Bit, BitMap, Input, Part};
 use moves::Context;
 use whole::Opening;
@@ -47,6 +48,16 @@ impl Context<'_> {
         if hopeless { plan } else { self.beam(goal, bound, self.width(goal)).unwrap_or(plan) }
     }
 
+    /// Whether a search is worth its time, given the plan that the rules made.
+    fn may_improve(self, goal: &BitMap, (sequence, length): &(Sequence, u32)) -> bool {
+        let (length, effort) = (*length, self.target.effort);
+        let reversible = self.target.cpu >= Cpu::Pwr10 && goal.parts.len() > 1;
+        let whole = self.inputs.len() <= 1 && (reversible || length > 3);
+        let loose =
+            length > self.fewest(goal) && (length > 2 || effort == Effort::Deep || length > sequence.len() as u32);
+        effort > Effort::Quick && length > 1 && (whole || loose)
+    }
+
     /// Improves on `best` with the most promising openings, and then with the beam.
     fn improve(self, goal: &BitMap, mut best: (Sequence, u32)) -> Sequence {
         let after =
@@ -62,8 +73,9 @@ impl Context<'_> {
             let (rest, _) = context.search(&map, rest, best.1.saturating_sub(sequence.len() as u32));
             sequence.append(&rest, &sources);
             let length = self.length(&sequence);
-            // Whole-register instructions are slow, so they must save time as well or save two instructions.
-            if length + u32::from(sequence.latency(self.target.cpu) > best.0.latency(self.target.cpu) + 3) < best.1 {
+            // Whole-register instructions are slow, so each cycle that they add must save an instruction more.
+            let delay = sequence.latency(self.target.cpu).saturating_sub(best.0.latency(self.target.cpu));
+            if length + delay < best.1 {
                 best = (sequence, length);
             }
         }
@@ -72,35 +84,23 @@ impl Context<'_> {
     }
 }
 
-/// The plan that rules give, and whether [`plan`] would search for a better one. Rules are quick enough to need no cache.
+/// The plan for a map that is a constant, an input, one rotate or one insert. That is quicker to make than to look up in a
+/// cache, which is worth having for the others.
 #[inline]
-pub fn plan_by_rules(map: &BitMap, inputs: &[Input], target: Target) -> (Sequence, bool) {
-    let context = Context { inputs, target };
+pub fn plan_if_simple(map: &BitMap, inputs: &[Input], target: Target) -> Option<Sequence> {
     let mut sequence = Sequence::new();
-    if let Some(result) = context.single(map, &mut sequence) {
-        sequence.result = result;
-        return (sequence, false);
-    }
-    let (sequence, length) = context.greedy(map);
-    let reversible = target.cpu >= brisel_isa::Cpu::Pwr10 && length > 1 && map.parts.len() > 1 && inputs.len() <= 1;
-    let scattered = length > 3 && inputs.len() <= 1;
-    let loose =
-        length > context.fewest(map) && (length > 2 || target.effort == Effort::Deep || length > sequence.len() as u32);
-    let open = target.effort > Effort::Quick && length > 1 && (reversible || scattered || loose);
-    (sequence, open)
+    sequence.result = Context { inputs, target }.single(map, &mut sequence)?;
+    Some(sequence)
 }
 
-/// A short sequence whose result is `map`. `inputs` describes the inputs that the map names; nothing is assumed of one that it
-/// leaves out.
+/// A short sequence whose result is `map`. `inputs` describes the inputs that the map names; nothing is assumed of one
+/// that it leaves out.
 pub fn plan(map: &BitMap, inputs: &[Input], target: Target) -> Sequence {
-    match plan_by_rules(map, inputs, target) {
-        (sequence, false) => sequence,
-        (sequence, true) => {
-            let context = Context { inputs, target };
-            let length = context.length(&sequence);
-            context.improve(map, (sequence, length))
-        }
-    }
+    plan_if_simple(map, inputs, target).unwrap_or_else(|| {
+        let context = Context { inputs, target };
+        let plan = context.greedy(map);
+        if context.may_improve(map, &plan) { context.improve(map, plan) } else { plan.0 }
+    })
 }
 
 /// The number of instructions in `sequence`, with the copies that its inserts force.

@@ -19,7 +19,7 @@ const LARGEST_TREE: usize = 256;
 const SMALL_TREE: usize = 3;
 /// The most terms that a value may have in the middle of an xor swap.
 const MOST_TERMS: usize = 192;
-/// The most searched plans that a thread remembers.
+/// The most plans that a thread remembers.
 const MOST_REMEMBERED: usize = 4096;
 
 /// What the selector knows about values.
@@ -225,10 +225,9 @@ impl Tracer {
         Some(tree)
     }
 
-    /// A sequence for `tree`. Plans that took a search are remembered.
+    /// A sequence for `tree`. All but the simplest plans are remembered.
     pub fn plan(&mut self, tree: &Tree, target: Target) -> Sequence {
-        let (sequence, open) = permutation::plan_by_rules(&tree.map, &tree.inputs, target);
-        if !open {
+        if let Some(sequence) = permutation::plan_if_simple(&tree.map, &tree.inputs, target) {
             return sequence;
         }
         if self.remembered.len() == MOST_REMEMBERED {

@@ -144,9 +144,11 @@ impl Context<'_> {
         };
         let favourite = (0..goal.parts.len()).max_by_key(merit).unwrap_or(0);
         let mut best = measured(self.greedy_from(goal, favourite));
-        for first in (0..goal.parts.len()).filter(|&first| goal.parts.len() <= 3 && first != favourite) {
+        for first in (0..goal.parts.len()).filter(|&first| goal.parts.len() <= 5 && first != favourite) {
             if best.1 > self.fewest(goal) {
-                best = core::cmp::min_by_key(best, measured(self.greedy_from(goal, first)), |plan| plan.1);
+                best = core::cmp::min_by_key(best, measured(self.greedy_from(goal, first)), |plan| {
+                    (plan.1, plan.0.latency(self.target.cpu))
+                });
             }
         }
         best
