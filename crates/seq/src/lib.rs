@@ -19,6 +19,7 @@
 extern crate alloc;
 
 mod assign;
+pub mod condition;
 pub mod constant;
 mod mask;
 pub mod permutation;
