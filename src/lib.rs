@@ -21,7 +21,7 @@ mod pass;
 mod pipeline;
 mod schedule;
 
-pub use brisel_codegen::{FramePointer, OptLevel, cpu_named};
+pub use brisel_codegen::{FramePointer, GprCompares, OptLevel, cpu_named};
 pub use brisel_ir::{CodeModel, Error, ErrorKind, Location, Result};
 pub use brisel_isa::Cpu;
 pub use brisel_llvm::is_bitcode;

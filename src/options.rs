@@ -1,6 +1,6 @@
 //! What a caller can ask for, and how that combines with what a module says of itself.
 
-use crate::{CodeModel, Cpu, FramePointer, OptLevel, Pass, Result};
+use crate::{CodeModel, Cpu, FramePointer, GprCompares, OptLevel, Pass, Result};
 use brisel_codegen::support;
 use brisel_ir::Module;
 
@@ -33,6 +33,8 @@ pub struct Options {
     pub code_model: Option<CodeModel>,
     /// For functions without a `frame-pointer` attribute.
     pub frame_pointer: FramePointer,
+    /// Which integer compares may be computed without a CR field.
+    pub gpr_compares: GprCompares,
     /// Whether each function gets a section of its own.
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
@@ -59,6 +61,7 @@ impl Default for Options {
             pic: codegen.pic,
             code_model: None,
             frame_pointer: codegen.frame_pointer,
+            gpr_compares: codegen.gpr_compares,
             function_sections: false,
             data_sections: false,
             threads: 1,
@@ -94,6 +97,7 @@ impl Options {
             pic: self.pic,
             code_model: support::code_model(module, self.code_model)?,
             frame_pointer: self.frame_pointer,
+            gpr_compares: self.gpr_compares,
             check_allocation: self.check_allocation,
         })
     }

@@ -1,6 +1,6 @@
 //! llc's options. llc takes one dash or two before any name, so words are brought to the two-dash form for clap.
 
-use brisel::{CodeModel, Cpu, FileType, FramePointer, OptLevel, Options, Pass};
+use brisel::{CodeModel, Cpu, FileType, FramePointer, GprCompares, OptLevel, Options, Pass};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
@@ -54,6 +54,10 @@ pub struct Arguments {
     /// Which functions keep a frame pointer, of those that do not say
     #[arg(long, value_name = "WHICH", default_value = "none", value_parser = one_of(FRAME_POINTERS))]
     frame_pointer: FramePointer,
+
+    /// Which integer compares may be computed by arithmetic, without a CR field
+    #[arg(long, value_name = "WHICH", default_value = "all", value_parser = one_of(GPR_COMPARES))]
+    ppc_gpr_icmps: GprCompares,
 
     /// Puts each function in a section of its own
     #[arg(long)]
@@ -110,6 +114,7 @@ const FRAME_POINTERS: [(&str, FramePointer); 5] = [
     ("reserved", FramePointer::NonLeaf),
     ("all", FramePointer::All),
 ];
+const GPR_COMPARES: [(&str, GprCompares); 11] = [("all", GprCompares::All),("none", GprCompares::None),("i32", GprCompares::I32),("i64", GprCompares::I64),("nonextin", GprCompares::NonExtendingInputs),("sext", GprCompares::Sext),("sexti32", GprCompares::SextI32),("sexti64", GprCompares::SextI64),("zext", GprCompares::Zext),("zexti32", GprCompares::ZextI32),("zexti64", GprCompares::ZextI64),];
 
 fn printable_passes() -> impl Iterator<Item = (&'static str, Pass)> {
     Pass::ALL.iter().filter(|pass| pass.is_printable()).map(|&pass| (pass.name(), pass))
@@ -158,6 +163,7 @@ impl Arguments {
             pic: self.pic,
             code_model: self.code_model,
             frame_pointer: self.frame_pointer,
+            gpr_compares: self.ppc_gpr_icmps,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             threads: self.threads.unwrap_or(0),

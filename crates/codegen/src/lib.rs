@@ -17,4 +17,4 @@ mod target;
 
 pub use features::check_features;
 pub use protect::protect_stack;
-pub use target::{FramePointer, OptLevel, Options, Subtarget, Subtargets, cpu_named, sequence_target};
+pub use target::{FramePointer, GprCompares, OptLevel, Options, Subtarget, Subtargets, cpu_named, sequence_target};

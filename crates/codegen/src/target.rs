@@ -2,8 +2,9 @@
 
 use crate::features::Features;
 use crate::support;
-use brisel_ir::{AttrFlags, AttrListId, CodeModel, Error, GlobalId, Module, Result};
+use brisel_ir::{AttrFlags, AttrListId, CodeModel, Error, GlobalId, Module, Op, Result};
 use brisel_isa::Cpu;
+use brisel_seq::condition::Arithmetic;
 use brisel_seq::{Effort, Target};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -25,6 +26,46 @@ pub enum FramePointer {
     All,
 }
 
+/// Which integer compares may be computed by arithmetic in GPRs, where that is cheaper than going through a CR field.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum GprCompares {
+    #[default]
+    All,
+    None,
+    /// Those of up to 32 bits.
+    I32,
+    /// Those of 64 bits.
+    I64,
+    /// Those whose operands need no extending.
+    NonExtendingInputs,
+    /// Those whose result is sign-extended.
+    Sext,
+    SextI32,
+    SextI64,
+    /// Those whose result is zero-extended.
+    Zext,
+    ZextI32,
+    ZextI64,
+}
+
+impl GprCompares {
+    /// What this allows beneath the instruction `consumer`. A compare that is kept as a number counts as zero-extended.
+    pub(crate) fn arithmetic(self, consumer: Op) -> Arithmetic {
+        use GprCompares::*;
+        let allowed = match self {
+            None => false,
+            Sext | SextI32 | SextI64 => consumer == Op::SExt,
+            Zext | ZextI32 | ZextI64 => matches!(consumer, Op::ZExt | Op::ICmp),
+            All | I32 | I64 | NonExtendingInputs => true,
+        };
+        Arithmetic {
+            narrow: allowed && !matches!(self, I64 | SextI64 | ZextI64),
+            wide: allowed && !matches!(self, I32 | SextI32 | ZextI32),
+            extending: self != NonExtendingInputs,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub level: OptLevel,
@@ -37,6 +78,7 @@ pub struct Options {
     pub code_model: CodeModel,
     /// For functions without a `frame-pointer`.
     pub frame_pointer: FramePointer,
+    pub gpr_compares: GprCompares,
     /// Whether to prove each register allocation right.
     pub check_allocation: bool,
 }
@@ -50,6 +92,7 @@ impl Default for Options {
             pic: false,
             code_model: CodeModel::Medium,
             frame_pointer: FramePointer::None,
+            gpr_compares: GprCompares::All,
             check_allocation: cfg!(debug_assertions),
         }
     }
@@ -82,6 +125,7 @@ pub struct Subtarget {
     pub pic: bool,
     pub code_model: CodeModel,
     pub frame_pointer: FramePointer,
+    pub gpr_compares: GprCompares,
 }
 
 /// Finds each function's subtarget, and refuses the functions that ask for what is not implemented. It serves one
@@ -119,6 +163,7 @@ impl Subtarget {
             minimize_size: attributes.has(AttrFlags::MINSIZE),
             pic: options.pic,
             code_model: options.code_model,
+            gpr_compares: options.gpr_compares,
             frame_pointer: match attributes.string("frame-pointer") {
                 Some(b"all") => FramePointer::All,
                 Some(b"non-leaf" | b"non-leaf-no-reserve" | b"reserved") => FramePointer::NonLeaf,

@@ -96,7 +96,7 @@ pub fn plan(expression: &Expression, goal: Goal, target: Target) -> Plan {
         terms: Vec::with_capacity(32),
         conditions: Vec::new(),
         arithmetic: goal.arithmetic,
-        kept: if target.effort == Effort::Deep { 3 } else { 1 },
+        kept: if target.effort == Effort::Deep { 2 } else { 1 },
     };
     let root = planner.import(expression);
     let result = planner.value(root, goal.extension);

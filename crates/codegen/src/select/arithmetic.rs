@@ -16,6 +16,9 @@ impl Context<'_> {
         if node.op.is_commutative() && self.func[a].op == Op::Int {
             (a, b) = (b, a);
         }
+        if self.consumes_condition(value) {
+            return Ok(self.planned(value));
+        }
         if matches!(node.op, Op::Shl | Op::LShr | Op::And | Op::Or | Op::Xor | Op::ZExt | Op::Trunc)
             && let Some(permuted) = self.permute(value)
         {
@@ -30,9 +33,8 @@ impl Context<'_> {
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem => self.divide(node.op, a, b).into(),
             Op::And | Op::Or | Op::Xor => self.logic(value, a, b),
             Op::Shl | Op::LShr | Op::AShr => self.shift(value),
-            Op::ICmp | Op::FCmp => self.condition_value(value, Ext::ZERO),
+            Op::ICmp | Op::FCmp => self.planned(value),
             Op::ZExt | Op::IntToPtr => self.zero_extension(value),
-            Op::SExt if self.is_compare(a) && self.is_foldable(a) => self.condition_value(a, Ext::SIGN),
             Op::SExt => Int { reg: self.extended(a, Ext::SIGN), ext: Ext::SIGN },
             Op::Trunc => {
                 let kept = self.scratch.facts.kept_by_truncation(self.func, value).only_if(node.ty != Type::I1);

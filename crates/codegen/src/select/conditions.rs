@@ -1,4 +1,4 @@
-//! Conditions: as a bit of a CR field, for branches and selects, and as a number in a GPR.
+//! Conditions: as a bit of a CR field, for branches and plain selects.
 //!
 //! A compare is emitted again at each place that tests it, so that CR fields are live only briefly.
 
@@ -6,10 +6,10 @@ use super::bits::masking;
 use super::constants::fits_i16;
 use super::facts::Ext;
 use super::instructions::ZERO;
-use super::{Context, Int};
+use super::Context;
 use crate::mir::VReg;
-use brisel_ir::{Flags, IntPredicate, Op, Type, Value};
-use brisel_isa::{Cpu, CrBit, Op as Isa};
+use brisel_ir::{Flags, IntPredicate, Op, Value};
+use brisel_isa::{CrBit, Op as Isa};
 
 /// Holds when a bit of a CR field equals `set`.
 #[derive(Clone, Copy)]
@@ -193,87 +193,6 @@ impl Context<'_> {
         let result = self.op(Isa::Isel, &[if_set, if_clear, condition.field], 0);
         self.name_bit(3, condition.bit);
         result
-    }
-
-    /// A compare as 0 or 1 if `ext` is `ZERO`, and as 0 or -1 if it is `SIGN`.
-    pub(super) fn condition_value(&mut self, value: Value, ext: Ext) -> Int {
-        let node = &self.func[value];
-        if node.op == Op::ICmp
-            && let Some(reg) = self.compare_in_gprs(node.int_predicate(), node.args[0], node.args[1], ext)
-        {
-            return Int { reg, ext };
-        }
-        let condition = self.condition(value);
-        Int { reg: self.materialize(condition, ext), ext }
-    }
-
-    pub(super) fn materialize(&mut self, condition: Condition, ext: Ext) -> VReg {
-        let negative = ext == Ext::SIGN;
-        if self.target.cpu < Cpu::Pwr10 {
-            let truth = self.number(if negative { -1 } else { 1 });
-            return self.choose(condition, truth, ZERO);
-        }
-        let op =
-            [[Isa::Setbcr, Isa::Setbc], [Isa::Setnbcr, Isa::Setnbc]][usize::from(negative)][usize::from(condition.set)];
-        let result = self.op(op, &[condition.field], 0);
-        self.name_bit(1, condition.bit);
-        result
-    }
-
-    /// The forms that are shorter than a trip through a CR field.
-    fn compare_in_gprs(&mut self, predicate: IntPredicate, a: Value, b: Value, ext: Ext) -> Option<VReg> {
-        use IntPredicate::*;
-        let (ty, constant) = (self.func.ty(a), self.func.as_signed(b));
-        let (width, negative) = (ty.bits(), ext == Ext::SIGN);
-        if (predicate, constant) == (Slt, Some(0)) && (width >= 32 || !negative) {
-            let reg = self.reg(a);
-            let spread = if width == 64 { Isa::Sradi } else { Isa::Srawi };
-            return Some(if negative {
-                self.op(spread, &[reg], (width - 1).into())
-            } else {
-                self.field(reg, width - 1, 1)
-            });
-        }
-        if self.target.cpu >= Cpu::Pwr10 || ty == Type::I1 {
-            return None;
-        }
-        let shared = self.ext(a) & self.scratch.facts.attainable(self.func, b);
-        if predicate.is_equality() && (!shared.is_empty() || width == 32 && predicate == Eq && !negative) {
-            let reg = self.reg(a);
-            let difference = match self.constant_bits(b, if shared.is_empty() { Ext::SIGN } else { shared }) {
-                Some(number) => self.add_number(reg, number.wrapping_neg()),
-                None => {
-                    let other = self.reg(b);
-                    self.op(Isa::Xor, &[reg, other], 0)
-                }
-            };
-            return Some(self.zero_test(difference, predicate == Eq, negative, shared.is_empty()));
-        }
-        let ((less, greater), ordered) = match predicate {
-            Slt | Ult => ((a, b), shared & (Ext::signed(predicate == Slt))),
-            Sgt | Ugt => ((b, a), shared & (Ext::signed(predicate == Sgt))),
-            _ => return None,
-        };
-        if width < 64 && !ordered.is_empty() {
-            let inputs = [self.extended(greater, ordered), self.extended(less, ordered)];
-            let difference = self.op(Isa::Subf, &inputs, 0);
-            return Some(if negative { self.op(Isa::Sradi, &[difference], 63) } else { self.field(difference, 63, 1) });
-        }
-        (width == 64 && !predicate.is_signed()).then(|| {
-            let difference = self.binary(Isa::Subfc, greater, less);
-            let mask = self.op(Isa::Subfe, &[difference; 2], 0);
-            if negative { mask } else { self.op(Isa::Neg, &[mask], 0) }
-        })
-    }
-
-    fn zero_test(&mut self, reg: VReg, is_zero: bool, negative: bool, low_word: bool) -> VReg {
-        if is_zero && !negative {
-            let count = self.op(if low_word { Isa::Cntlzw } else { Isa::Cntlzd }, &[reg], 0);
-            return self.field(count, if low_word { 5 } else { 6 }, 1);
-        }
-        let carried =
-            if is_zero == negative { self.op(Isa::Addic, &[reg], -1) } else { self.op(Isa::Subfic, &[reg], 0) };
-        self.op(Isa::Subfe, &[carried, if negative { carried } else { reg }], 0)
     }
 }
 

@@ -5,6 +5,7 @@
 //! promises one that costs an instruction where that is cheaper than extending at each use. A promise of both
 //! extensions is made only for a value whose top bit is known to be clear.
 
+use super::expressions::is_choosing;
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{AttrFlags, AttrSet, EntityVec, Flags, Function, Intrinsic, Module, Node, Op, Value};
 
@@ -84,6 +85,16 @@ pub(super) fn call_flags(module: &Module, func: &Function, call: Value, argument
 
 fn is_narrow(node: &Node) -> bool {
     node.ty.is_int() && node.ty.bits() < 64
+}
+
+fn is_choice(func: &Function, node: &Node) -> bool {
+    match node.op {
+        Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor => {
+            let operand = &func[node.args[1]];
+            operand.op == Op::Select || operand.intrinsic() == Some(Intrinsic::Abs)
+        }
+        op => op == Op::Select || node.intrinsic().is_some_and(is_choosing),
+    }
 }
 
 fn moves_bits(func: &Function, node: &Node) -> bool {
@@ -223,6 +234,13 @@ impl Facts {
             ),
             _ => self.natural(func, value),
         };
+        // The planner extends a choice for no more than its user could, and a negative constant is cheapest sign-extended.
+        if is_choice(func, node) {
+            let is_wanted = signed.max(unsigned) >= 0.995 * flow.frequencies.of(func.block_of(value));
+            if ext == Ext::BOTH || is_wanted && (ext.is_empty() || signed.min(unsigned) == 0.0) {
+                ext = Ext::signed(signed >= unsigned);
+            }
+        }
         // The rotate that moves bits can usually clear the upper ones too.
         if ext.is_empty() && unsigned > signed && moves_bits(func, node) {
             ext = Ext::ZERO;
@@ -261,7 +279,7 @@ impl Facts {
             Op::Or | Op::Xor => self.ext(a) & self.attainable(func, b),
             Op::Select => self.attainable(func, b) & self.attainable(func, c),
             Op::Intrinsic => match (node.intrinsic(), func.operands(value)) {
-                (Some(Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop), _) => Ext::ZERO,
+                (Some(Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop | Intrinsic::Abs), _) => Ext::ZERO,
                 (Some(Intrinsic::SCmp | Intrinsic::UCmp), _) => Ext::SIGN,
                 (Some(Intrinsic::SMin | Intrinsic::SMax | Intrinsic::UMin | Intrinsic::UMax), &[a, b]) => {
                     self.attainable(func, a) & self.attainable(func, b)
@@ -342,6 +360,10 @@ impl Facts {
             Op::Intrinsic => match (node.intrinsic(), func.operands(value)) {
                 (Some(Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop), _) => width - 1 - width.ilog2(),
                 (Some(Intrinsic::UMin), &[a, b]) => zeros(a).max(zeros(b)),
+                (Some(Intrinsic::SMin), &[a, b]) if zeros(a).min(zeros(b)) > 0 => zeros(a).max(zeros(b)),
+                (Some(Intrinsic::SMax), &[a, b]) => zeros(a).min(zeros(b)).max(zeros(a).max(zeros(b)).min(1)),
+                (Some(Intrinsic::UMax), &[a, b]) => zeros(a).min(zeros(b)),
+                (Some(Intrinsic::Abs), &[_, lowest_is_poison]) => (func.as_int(lowest_is_poison) == Some(1)).into(),
                 _ => 0,
             },
             _ => 0,

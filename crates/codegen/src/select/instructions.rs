@@ -123,6 +123,11 @@ impl Context<'_> {
 
     /// Emits a planned sequence and returns its result.
     pub(super) fn sequence(&mut self, sequence: &Sequence, inputs: &[VReg]) -> VReg {
+        self.sequence_over_bits(sequence, inputs, &[])
+    }
+
+    /// The same, where an input that is read as a CR bit is the bit of its field that `bits` names.
+    pub(super) fn sequence_over_bits(&mut self, sequence: &Sequence, inputs: &[VReg], bits: &[CrBit]) -> VReg {
         let mut written: SmallVec<[Written; 8]> = SmallVec::new();
         let find = |written: &[Written], source| match source {
             Source::Input(input) => inputs[usize::from(input)],
@@ -139,6 +144,9 @@ impl Context<'_> {
             for (index, register) in step.op.info().regs.iter().enumerate() {
                 match if register.role == Role::Def { None } else { sources.next() } {
                     Some(&Source::Bit(_, bit)) => self.name_bit(index, bit),
+                    Some(&Source::Input(input)) if register.class == RegClass::CrBit => {
+                        self.name_bit(index, bits[usize::from(input)]);
+                    }
                     None if register.class == RegClass::CrBit => self.name_bit(index, CrBit::Eq),
                     _ => {}
                 }

@@ -1,11 +1,12 @@
 //! The intrinsics that legalization leaves.
 
+use super::expressions::is_choosing;
 use super::facts::Ext;
 use super::instructions::{SP, THREAD};
 use super::memory::Address;
 use super::{Context, Int};
 use crate::mir::{Access, Class, Opcode, Operand, Snippet, VReg};
-use brisel_ir::{Error, IntPredicate, Intrinsic, Result, Type, Value};
+use brisel_ir::{Error, Intrinsic, Result, Type, Value};
 use brisel_isa::{Inst, Op as Isa, Reg};
 
 /// Where the ABI keeps the return address, from the caller's stack pointer.
@@ -26,13 +27,7 @@ impl Context<'_> {
                 Some(reg) => reg.into(),
                 None => return Err(self.unknown_intrinsic(value)),
             },
-            (SMin, &[a, b]) => self.extremum(value, IntPredicate::Slt, a, b),
-            (SMax, &[a, b]) => self.extremum(value, IntPredicate::Sgt, a, b),
-            (UMin, &[a, b]) => self.extremum(value, IntPredicate::Ult, a, b),
-            (UMax, &[a, b]) => self.extremum(value, IntPredicate::Ugt, a, b),
-            (SCmp, &[a, b]) => self.three_way(IntPredicate::Slt, a, b),
-            (UCmp, &[a, b]) => self.three_way(IntPredicate::Ult, a, b),
-            (Abs, &[a, ..]) => self.absolute(a),
+            _ if is_choosing(intrinsic) => self.planned(value),
             (Ctlz, &[a, ..]) => counted(self.leading_zeros(a)),
             (Cttz, &[a, flag]) => counted(self.trailing_zeros(a, self.func.as_int(flag) == Some(1))),
             (Ctpop, &[a]) => {

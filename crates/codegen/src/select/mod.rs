@@ -20,6 +20,7 @@ mod conditions;
 mod constants;
 mod control;
 mod derive;
+mod expressions;
 mod facts;
 mod float;
 mod instructions;
@@ -82,6 +83,7 @@ pub struct Selector {
     placement: abi::Placement,
     sharing: share::Sharing,
     tracer: bit_trace::Tracer,
+    plans: expressions::Plans,
     remarks: Option<Vec<String>>,
 }
 

@@ -1,13 +1,12 @@
-//! Selects, and the intrinsics that are selects in disguise.
+//! Selects. Those of integers go to the planner, unless nothing can beat a compare and an `isel`.
 
 use super::atomics::branch;
 use super::conditions::Condition;
-use super::facts::Ext;
-use super::instructions::ZERO;
+use super::constants::fits_i16;
 use super::{Context, Int, class_of};
 use crate::mir::{Access, Class, Operand, Snippet, VReg};
-use brisel_ir::{IntPredicate, Result, Type, Value};
-use brisel_isa::{Cpu, Inst, Op as Isa, Reg, bo};
+use brisel_ir::{Op, Result, Type, Value};
+use brisel_isa::{Inst, Op as Isa, Reg, bo};
 
 impl Context<'_> {
     pub(super) fn select(&mut self, value: Value) -> Result<Int> {
@@ -21,30 +20,28 @@ impl Context<'_> {
             let (condition, arms) = (self.condition(test), [self.reg(if_true), self.reg(if_false)]);
             return Ok(self.conditional_move(class_of(node.ty), condition, arms).into());
         }
-        if node.ty == Type::I1 && !self.is_compare(test) {
-            let logic = match (self.func.as_int(if_true), self.func.as_int(if_false)) {
-                (_, Some(0)) => Some((Isa::And, if_true)),
-                (Some(1), _) => Some((Isa::Or, if_false)),
-                _ => None,
-            };
-            if let Some((op, other)) = logic {
-                return Ok(Int { reg: self.binary(op, test, other), ext: self.ext(test) & self.ext(other) });
-            }
+        if !self.is_plain_select(value) {
+            return Ok(self.planned(value));
         }
-        let condition = self.condition(test);
-        Ok(self.select_ints(value, condition, if_true, if_false))
+        let (condition, ext) = (self.condition(test), self.ext(if_true) & self.ext(if_false));
+        let arms = [self.reg(if_true), self.reg(if_false)];
+        Ok(Int { reg: self.choose(condition, arms[0], arms[1]), ext })
     }
 
-    fn select_ints(&mut self, value: Value, condition: Condition, if_true: Value, if_false: Value) -> Int {
-        let facts = &self.scratch.facts;
-        let shared = facts.attainable(self.func, if_true) & facts.attainable(self.func, if_false);
-        let ext = if shared.intersects(self.ext(value)) { shared & self.ext(value) } else { shared };
-        let ext = if ext == Ext::BOTH { Ext::SIGN } else { ext };
-        let arms = [if_true, if_false].map(|arm| match self.constant_bits(arm, ext) {
-            Some(0) => ZERO,
-            _ => self.extended(arm, ext),
-        });
-        Int { reg: self.choose(condition, arms[0], arms[1]), ext }
+    /// Whether a compare and an `isel` of two registers are all that there is to it.
+    fn is_plain_select(&self, value: Value) -> bool {
+        let [test, if_true, if_false] = self.func[value].args;
+        let is_plain = |arm: Value, other| {
+            !matches!(self.func[arm].op, Op::Int | Op::ZExt | Op::SExt | Op::Select) && !self.modifies(arm, other)
+        };
+        let [left, right, _] = self.func[test].args;
+        let fits = |number| fits_i16(number) && number >= 0;
+        self.func[test].op == Op::ICmp
+            && self.func.ty(left).bits() >= 32
+            && self.func.as_signed(right).is_none_or(fits)
+            && self.func.ty(value) != Type::I1
+            && is_plain(if_true, if_false)
+            && is_plain(if_false, if_true)
     }
 
     /// POWER has no `isel` for floats or vectors, so this branches round a copy.
@@ -60,34 +57,5 @@ impl Context<'_> {
         let skip = branch(if condition.set { bo::IF_SET } else { bo::IF_CLEAR }, condition.bit, 2);
         self.snippet(&operands, Snippet::of(&[skip, Inst::new(Isa::Xxlor, &[to, from, from], 0)]));
         result
-    }
-
-    /// `a` where the predicate holds of `a` and `b`, and otherwise `b`.
-    pub(super) fn extremum(&mut self, value: Value, predicate: IntPredicate, a: Value, b: Value) -> Int {
-        let condition = self.compare(predicate, a, b);
-        // The arms are equal when the operands are, so a zero may take the side where it costs nothing.
-        if self.func.as_int(b) == Some(0) {
-            return self.select_ints(value, Condition::of(condition.field, predicate.swapped()), b, a);
-        }
-        self.select_ints(value, condition, a, b)
-    }
-
-    pub(super) fn absolute(&mut self, value: Value) -> Int {
-        let reg = self.extended(value, Ext::SIGN);
-        let negated = self.emit(Isa::NegDot, Class::Int, &[reg], 0, crate::mir::Link::None);
-        Int { reg: self.choose(Condition::of(negated.record, IntPredicate::Sgt), negated.result, reg), ext: Ext::ZERO }
-    }
-
-    /// -1, 0 or 1.
-    pub(super) fn three_way(&mut self, less: IntPredicate, a: Value, b: Value) -> Int {
-        let field = self.compare_field(less, a, b);
-        let reg = if self.target.cpu >= Cpu::Pwr9 {
-            self.op(Isa::Setb, &[field], 0)
-        } else {
-            let (one, minus_one) = (self.number(1), self.number(-1));
-            let unequal = self.choose(Condition::of(field, less), minus_one, one);
-            self.choose(Condition::of(field, IntPredicate::Eq), ZERO, unequal)
-        };
-        Int { reg, ext: Ext::SIGN }
     }
 }

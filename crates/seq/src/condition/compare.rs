@@ -143,6 +143,12 @@ impl Planner {
         if mask.is_power_of_two() {
             self.offer(forms, Shape::Bit(mask.trailing_zeros() as u8), wire, false);
         }
+        if mask >> 16 == 0 {
+            // A rotate takes longer to set cr0.
+            let masked = self.graph.op(Op::AndiDot, &[wire], mask as i64);
+            self.offer(forms, Shape::Cr, masked.bit(CrBit::Eq), true);
+            self.offer(forms, Shape::Cr, masked.bit(CrBit::Gt), false);
+        }
         let (gathered, nonnegative) = self.graph.gather(wire, mask);
         self.zero_test(forms, gathered, mask >> 32 == 0, true, nonnegative);
     }
@@ -183,7 +189,9 @@ impl Planner {
         if word || !arithmetic {
             return;
         }
-        for (less, greater, positive) in [(left, right, true)].into_iter().chain(previous.map(|wire| (wire, left, false))) {
+        for (less, greater, positive) in
+            [(left, right, true)].into_iter().chain(previous.map(|wire| (wire, left, false)))
+        {
             if by_sign {
                 let difference = self.graph.operate(Operator::Sub, less, greater);
                 self.offer(forms, Shape::Bit(63), difference, positive);
@@ -207,7 +215,8 @@ impl Planner {
         let [plain, extended] = [Extension::NONE, Extension::SIGN].map(|extension| self.value(a, extension));
         let number = Extension::SIGN.apply(bound, width);
         let is_free = self.graph.price(extended) <= self.graph.price(plain);
-        let tops = [(plain, width - 1, true), (extended, 63, is_free && width < 64), (extended, 31, is_free && width < 32)];
+        let tops =
+            [(plain, width - 1, true), (extended, 63, is_free && width < 64), (extended, 31, is_free && width < 32)];
         for (wire, top, _) in tops.into_iter().filter(|way| way.2) {
             if bound == if signed { 0 } else { 1 << (width - 1) } {
                 self.offer(forms, Shape::Bit(top), wire, signed);
@@ -235,7 +244,13 @@ impl Planner {
                 let base = self.value(base, extension);
                 let left = self.graph.with_constant(Operator::Add, base, -first);
                 let right = self.graph.constant(count as i64);
-                self.order(forms, Operands { left, right, extension, arithmetic: true }, false, false, Some(last - first));
+                self.order(
+                    forms,
+                    Operands { left, right, extension, arithmetic: true },
+                    false,
+                    false,
+                    Some(last - first),
+                );
             }
         }
     }

@@ -132,7 +132,11 @@ impl Id {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Term {
     /// A GPR, with what is known of its upper bits, and whether the integer's own top bit is known to be clear.
-    Input { index: u8, extension: Extension, nonnegative: bool },
+    Input {
+        index: u8,
+        extension: Extension,
+        nonnegative: bool,
+    },
     /// An input that is a CR bit.
     CrBit(u8),
     Constant(u64),
@@ -145,7 +149,11 @@ pub enum Term {
     /// The absolute value. The lowest number is its own.
     Absolute(Id),
     /// -1, 0 or 1 as the first operand is less than, equal to or greater than the second.
-    ThreeWay { signed: bool, left: Id, right: Id },
+    ThreeWay {
+        signed: bool,
+        left: Id,
+        right: Id,
+    },
 }
 
 /// Terms with their widths, each after its operands. The last is the result.

@@ -7,6 +7,7 @@ use brisel_isa::{Cpu, CrBit, Op};
 use smallvec::SmallVec;
 
 use super::graph::Wire;
+use super::operate::fits_i16;
 use super::{Operator, Planner};
 
 /// Where a truth value is, and what counts as "on".
@@ -121,6 +122,7 @@ impl Planner {
     fn to_cr(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         let (tested, on) = match shape {
             Shape::Bit(63) | Shape::Mask => (wire, CrBit::Lt),
+            Shape::Bit(bit @ ..16) => (self.graph.op(Op::AndiDot, &[wire], 1 << bit), CrBit::Gt),
             Shape::Bit(bit) => (self.graph.gather(wire, 1 << bit).0, CrBit::Gt),
             Shape::Unit => (wire, CrBit::Gt),
             _ => return,
@@ -179,8 +181,16 @@ impl Planner {
             }
             match form.shape {
                 Shape::Cr => {
-                    let [on, off] = [on, off].map(|value| self.graph.constant(value));
-                    let chosen = self.isel(form.wire, on, off);
+                    let [first, second] = [on, off].map(|value| self.graph.constant(value));
+                    let mut chosen = self.isel(form.wire, first, second);
+                    if !fits_i16(on) || !fits_i16(off) {
+                        let step = on.wrapping_sub(off);
+                        let derived = self.graph.with_constant(Operator::Add, second, step);
+                        let up = self.isel(form.wire, derived, second);
+                        let derived = self.graph.with_constant(Operator::Add, first, step.wrapping_neg());
+                        let down = self.isel(form.wire, first, derived);
+                        chosen = self.graph.cheaper(chosen, self.graph.cheaper(up, down));
+                    }
                     self.graph.improve(&mut best, chosen);
                 }
                 Shape::Carry if on == off.wrapping_add(1) => {

@@ -79,7 +79,16 @@ impl Graph {
     pub(super) fn new(target: Target, free_constants: bool) -> Graph {
         let mut nodes = Vec::with_capacity(128);
         let inputs = [Wire::ZERO; 4];
-        nodes.push(Node { kind: Kind::Zero, inputs, imm: 0, own: 0, total: 0, ready: 0, next_in_bucket: 0, seen: [0; 2] });
+        nodes.push(Node {
+            kind: Kind::Zero,
+            inputs,
+            imm: 0,
+            own: 0,
+            total: 0,
+            ready: 0,
+            next_in_bucket: 0,
+            seen: [0; 2],
+        });
         Graph { nodes, buckets: [0; BUCKETS], walk: 0, target, free_constants }
     }
 

@@ -110,7 +110,9 @@ impl Planner {
                 self.offer(forms, Shape::Bit(0), sum, a.positive == b.positive);
             }
             _ if exclusive => {}
-            (Shape::NonZero { .. }, _) if !a.positive && !b.positive && (a.shape == b.shape || b.shape.on().is_some()) => {
+            (Shape::NonZero { .. }, _)
+                if !a.positive && !b.positive && (a.shape == b.shape || b.shape.on().is_some()) =>
+            {
                 self.derive(forms, a.shape, (Op::Or, &[a.wire, b.wire], 0), false);
             }
             (Shape::Cr, Shape::Unit | Shape::Mask | Shape::Bit(_) | Shape::NonZero { .. }) => {

@@ -95,7 +95,9 @@ impl Graph {
         Some(match run(value as u64) {
             _ if value == unit => a,
             _ if value == -unit => self.op(Op::Neg, &[a], 0),
-            Some((above, below)) if unit == -1 || value.count_ones() == 1 => self.op(Op::Rldic, &[a], pack2(below, above)),
+            Some((above, below)) if unit == -1 || value.count_ones() == 1 => {
+                self.op(Op::Rldic, &[a], pack2(below, above))
+            }
             _ if unit == -1 => self.with_constant(Operator::And, a, value),
             _ if fits_i16(value) => self.op(Op::Mulli, &[a], value),
             _ => return None,

@@ -21,9 +21,52 @@ pub(super) struct Entry {
     pub forms: Option<u16>,
 }
 
+/// A term that depends only on how two numbers compare.
+#[derive(Clone, Copy, Default)]
+struct Outcomes {
+    compared: Option<(Id, Id)>,
+    /// `None` while only equality has been tested.
+    signed: Option<bool>,
+    /// For "less", "equal" and "greater".
+    values: [u64; 3],
+}
+
+impl Outcomes {
+    /// `None` unless both compare the same numbers with the same signedness.
+    fn join(self, other: Outcomes, value: impl Fn(usize) -> u64) -> Option<Outcomes> {
+        let agree = self.compared.zip(other.compared).is_none_or(|(a, b)| a == b)
+            && self.signed.zip(other.signed).is_none_or(|(a, b)| a == b);
+        let (compared, signed) = (self.compared.or(other.compared), self.signed.or(other.signed));
+        agree.then(|| Outcomes { compared, signed, values: [0, 1, 2].map(value) })
+    }
+}
+
 impl Planner {
+    /// Finds a three-way comparison however it is spelled. `ids` and `earlier` are those of the terms before `term`.
+    fn outcomes(term: Term, ids: &[Id], earlier: &[Option<Outcomes>]) -> Option<Outcomes> {
+        match term {
+            Term::Constant(value) => Some(Outcomes { values: [value; 3], ..Outcomes::default() }),
+            Term::Compare(predicate, a, b) => {
+                let (a, b) = (ids[a.index()], ids[b.index()]);
+                let (predicate, compared) = if a.0 < b.0 { (predicate, (a, b)) } else { (predicate.swapped(), (b, a)) };
+                let signed = (!matches!(predicate, Predicate::Eq | Predicate::Ne)).then_some(predicate.is_signed());
+                let values = [0, 1, 2].map(|left| predicate.holds(left, 1, 64).into());
+                Some(Outcomes { compared: Some(compared), signed, values })
+            }
+            Term::Binary(operator, a, b, _) => {
+                let (a, b) = (earlier[a.index()]?, earlier[b.index()]?);
+                a.join(b, |case| operator.apply(a.values[case], b.values[case]))
+            }
+            Term::Select(test, a, b) => {
+                let (test, a, b) = (earlier[test.index()]?, earlier[a.index()]?, earlier[b.index()]?);
+                test.join(a.join(b, |_| 0)?, |case| if test.values[case] != 0 { a } else { b }.values[case])
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn import(&mut self, expression: &Expression) -> Id {
-        let mut ids = SmallVec::<[Id; 16]>::new();
+        let (mut ids, mut outcomes) = (SmallVec::<[Id; 16]>::new(), SmallVec::<[Option<Outcomes>; 16]>::new());
         for &(width, term) in expression.terms() {
             let new = |id: Id| ids[id.index()];
             let id = match term {
@@ -36,7 +79,21 @@ impl Planner {
                 Term::Absolute(a) => self.absolute(new(a)),
                 Term::ThreeWay { signed, left, right } => self.three_way(width, signed, new(left), new(right)),
             };
-            ids.push(id);
+            let outcome = Self::outcomes(term, &ids, &outcomes);
+            let signs =
+                outcome.map(|outcome| (outcome.values.map(|value| Extension::SIGN.apply(value, width)), outcome));
+            ids.push(match signs {
+                Some(([-1, 0, 1], Outcomes { compared: Some((a, b)), signed: Some(signed), .. })) => {
+                    self.three_way(width, signed, a, b)
+                }
+                Some(([1, 0, -1], Outcomes { compared: Some((a, b)), signed: Some(signed), .. })) => {
+                    self.three_way(width, signed, b, a)
+                }
+                _ => id,
+            });
+            outcomes.push(
+                outcome.map(|outcome| Outcomes { values: outcome.values.map(|value| value & ones(width)), ..outcome }),
+            );
         }
         *ids.last().expect("an expression has a result")
     }
@@ -73,10 +130,11 @@ impl Planner {
             }
             _ => false,
         };
-        let index = self.terms.iter().position(|entry| entry.width == width && entry.term == term).unwrap_or_else(|| {
-            self.terms.push(Entry { term, width, nonnegative, registers: None, forms: None });
-            self.terms.len() - 1
-        });
+        let index =
+            self.terms.iter().position(|entry| entry.width == width && entry.term == term).unwrap_or_else(|| {
+                self.terms.push(Entry { term, width, nonnegative, registers: None, forms: None });
+                self.terms.len() - 1
+            });
         Id(index as u16)
     }
 
@@ -132,6 +190,9 @@ impl Planner {
             (Sub | Xor, ..) if a == b => return self.number(width, 0),
             _ => {}
         }
+        if let Some(simpler) = self.merge_tests(operator, a, b).filter(|_| width == 1) {
+            return simpler;
+        }
         if let (Some(_), Some((condition, arms))) = (self.known(b), self.as_choice(a)) {
             let [if_true, if_false] = arms.map(|arm| self.binary(operator, arm, b, no_wrap));
             return self.select(condition, if_true, if_false);
@@ -144,8 +205,39 @@ impl Planner {
         self.intern(width, Term::Binary(operator, a, b, if is_arithmetic { no_wrap } else { Extension::BOTH }))
     }
 
+    /// The predicate and operands of a compare, or of the negation of one.
+    fn as_test(&self, id: Id) -> Option<(Predicate, Id, Id)> {
+        match self.term(id) {
+            Term::Compare(predicate, a, b) => Some((predicate, a, b)),
+            Term::Binary(Operator::Xor, inner, one, _) if self.known(one).is_some() => {
+                self.as_test(inner).map(|(predicate, a, b)| (predicate.inverse(), a, b))
+            }
+            _ => None,
+        }
+    }
+
+    /// Logic over two tests of one number against constants, if it comes to a constant or to a single test.
+    fn merge_tests(&mut self, operator: Operator, a: Id, b: Id) -> Option<Id> {
+        let ((first, number, x), (second, same, y)) = (self.as_test(a)?, self.as_test(b)?);
+        let (x, y, width) = (self.known(x)?, self.known(y).filter(|_| same == number)?, self.width(number));
+        // Every test in question changes its outcome only next to one of these.
+        let edges = [x, y, 0, 1 << (width - 1)];
+        let samples = || edges.into_iter().flat_map(|edge| [edge.wrapping_sub(1), edge, edge.wrapping_add(1)]);
+        let holds = |at| operator.apply(first.holds(at, x, width).into(), second.holds(at, y, width).into()) != 0;
+        let mut tests = edges.into_iter().flat_map(|bound| Predicate::ALL.map(|predicate| (predicate, bound)));
+        let (predicate, bound) =
+            tests.find(|&(predicate, bound)| samples().all(|at| predicate.holds(at, bound, width) == holds(at)))?;
+        let bound = self.number(width, bound);
+        Some(self.compare(predicate, number, bound))
+    }
+
     pub(super) fn select(&mut self, condition: Id, a: Id, b: Id) -> Id {
         let width = self.width(a);
+        match self.as_test(condition).filter(|&(_, x, y)| (x, y) == (a, b) || (x, y) == (b, a)) {
+            Some((Predicate::Eq, ..)) => return b,
+            Some((Predicate::Ne, ..)) => return a,
+            _ => {}
+        }
         let (operator, condition, other) = match (self.known(condition), self.known(a), self.known(b)) {
             (Some(truth), ..) => return if truth != 0 { a } else { b },
             _ if a == b => return a,
@@ -161,6 +253,9 @@ impl Planner {
     fn extremum(&mut self, predicate: Predicate, a: Id, b: Id) -> Id {
         use Predicate::*;
         let width = self.width(a);
+        if matches!(predicate, Eq | Ne) {
+            return if predicate == Eq { b } else { a };
+        }
         let (a, b) = if self.known(a).is_some() { (b, a) } else { (a, b) };
         let strict = if matches!(predicate, Uge | Ule | Sge | Sle) { predicate.inverse().swapped() } else { predicate };
         let [chosen, passed] = [(a, b), (b, a)].map(|(a, b)| self.compare(strict, a, b));

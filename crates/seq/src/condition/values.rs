@@ -145,7 +145,8 @@ impl Planner {
     fn evaluate_binary(&mut self, best: &mut Registers, operator: Operator, a: Id, b: Id, kept: Extension) {
         for &left in self.extensions(a) {
             for &right in self.extensions(b) {
-                let cleared = if operator == Operator::And { (left | right) & Extension::ZERO } else { Extension::NONE };
+                let cleared =
+                    if operator == Operator::And { (left | right) & Extension::ZERO } else { Extension::NONE };
                 let [x, y] = [(a, left), (b, right)].map(|(id, extension)| self.value(id, extension));
                 let result = self.graph.operate(operator, x, y);
                 self.keep(best, result, left & right & kept | cleared);
@@ -210,7 +211,8 @@ impl Planner {
                     let sign = graph.carrying(Op::Subfe, &[reduced, difference], 0, reduced);
                     result = graph.cheaper(result, sign);
                 } else if self.terms[a.index()].width < 64 || difference == left {
-                    let (mask, nonzero) = (graph.op(Op::Sradi, &[difference], 63), graph.op(Op::Addic, &[difference], -1));
+                    let (mask, nonzero) =
+                        (graph.op(Op::Sradi, &[difference], 63), graph.op(Op::Addic, &[difference], -1));
                     let sign = graph.carrying(Op::Adde, &[mask; 2], 0, nonzero);
                     result = graph.cheaper(result, sign);
                 }
