@@ -10,7 +10,7 @@ use brisel_codegen::loops::LoopOptimizer;
 use brisel_codegen::select::Selector;
 use brisel_codegen::{Subtargets, mir, protect_stack};
 use brisel_ir::analysis::ControlFlow;
-use brisel_ir::{Function, GlobalId, Module, Value, Verifier};
+use brisel_ir::{Function, GlobalId, Module, Verifier};
 use brisel_llvm::Bodies;
 use brisel_object::FunctionCode;
 use std::io::Write;
@@ -125,26 +125,18 @@ impl Job<'_, '_> {
         Ok(())
     }
 
-    /// Names the function, and turns an instruction into an offset. The function's first instruction stands in for
-    /// one that a pass made, and for the function as a whole.
+    /// Names the function, and turns an instruction into an offset. The function's header stands in for an instruction
+    /// that a pass made.
     #[cold]
     pub fn locate(&self, id: GlobalId, error: Error) -> Error {
-        let error = error.in_function(&self.module.globals[id].name);
-        let offset_of = |instruction| self.bodies.locate(self.module, id, instruction);
-        let start = || offset_of(self.first_instruction(id)?);
-        let offset = Report::default().run(Pass::Read, || {
-            Ok(match error.location() {
-                Location::Offset(offset) => Some(offset),
-                Location::Instruction(instruction) => offset_of(instruction).or_else(start),
-                Location::Unknown => start(),
-            })
-        });
-        error.at(offset.ok().flatten().map_or(Location::Unknown, Location::Offset))
-    }
-
-    fn first_instruction(&self, id: GlobalId) -> Option<Value> {
-        let mut func = Function::default();
-        self.bodies.read(self.module, id, &mut func, &mut Default::default()).ok()?;
-        func.blocks().next().map(|entry| func.first(entry))
+        let function = &self.module.globals[id];
+        let offset = match error.location() {
+            Location::Offset(offset) => Some(offset),
+            Location::Instruction(value) => {
+                Report::default().run(Pass::Read, || Ok(self.bodies.locate(self.module, id, value))).ok().flatten()
+            }
+            Location::Unknown => None,
+        };
+        error.in_function(&function.name).at(offset.map_or(function.location, Location::Offset))
     }
 }

@@ -90,7 +90,7 @@ fn bad_options_say_what_is_supported() {
         ("-mattr=+avx", "`avx` is not one of LLVM's features"),
         ("-mattr=-hard-float", "`-hard-float` is not supported"),
         ("-code-model=kernel", "small, medium, large"),
-        ("-print-after=isel", "legalize, select"),
+        ("-print-after=isel", "select, allocate"),
         ("b.ll", "second input"),
     ] {
         assert_contains(&refusal(HELLO, &[option]), message);
@@ -149,6 +149,13 @@ fn an_error_in_text_shows_its_line_and_keeps_the_old_output() {
     assert_contains(&message, "ret i32 %missing");
     assert_eq!(read(&folder, "a.s"), b"old");
     assert_eq!(files(&folder), ["a.ll", "a.s"]);
+}
+
+#[test]
+fn an_error_in_a_global_shows_its_line() {
+    assert_contains(&refusal("\n@a = appending global i32 0", &[]), "a.ll:2:1");
+    assert_contains(&refusal("\n\n@a = global i32 0, partition \"p\"", &[]), "a.ll:3:1");
+    assert_contains(&refusal("define void @f() safestack {\n  ret void\n}", &[]), "a.ll:1:13");
 }
 
 #[test]

@@ -15,8 +15,9 @@ pub enum ErrorKind {
 }
 
 /// Where in the input an error lies.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub enum Location {
+    #[default]
     Unknown,
     /// A byte offset into the input.
     Offset(usize),

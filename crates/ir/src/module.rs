@@ -1,7 +1,9 @@
 //! What the functions of a module share: globals, and the tables of types, constants, attributes and metadata.
 
 use crate::metadata::{AttachmentKind, MdId, Metadata};
-use crate::{AttrList, AttrListId, Attributes, ConstId, Constants, EntityVec, Intrinsic, Type, Types, entity};
+use crate::{
+    AttrList, AttrListId, Attributes, ConstId, Constants, EntityVec, Intrinsic, Location, Type, Types, entity,
+};
 use rustc_hash::FxHashMap;
 
 entity! {
@@ -181,6 +183,8 @@ impl Convention {
 pub struct Global {
     /// Empty for a numbered global.
     pub name: Bytes,
+    /// Where the input declares it.
+    pub location: Location,
     pub kind: GlobalKind,
     /// The type of the contents; a function's signature.
     pub value_type: Type,

@@ -112,5 +112,5 @@ impl<'m> Object<'m> {
 fn in_global(error: Error, module: &Module, id: GlobalId) -> Error {
     let name = &module.globals[id].name;
     let name = if name.is_empty() { "an unnamed global".into() } else { format!("@{}", name.escape_ascii()) };
-    Error::new(error.kind(), format!("in {name}: {error}"))
+    Error::new(error.kind(), format!("in {name}: {error}")).at(module.globals[id].location)
 }

@@ -14,7 +14,7 @@ pub fn verify_module(module: &Module) -> Result<()> {
     for (id, global) in module.globals.entries() {
         check_global(module, global, &mut constants, &mut aliases).map_err(|error| {
             let name = if global.name.is_empty() { id.0.to_string() } else { global.name.escape_ascii().to_string() };
-            Error::new(error.kind(), format!("@{name}: {error}"))
+            Error::new(error.kind(), format!("@{name}: {error}")).at(global.location)
         })?;
     }
     Ok(())

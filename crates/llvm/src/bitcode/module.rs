@@ -8,8 +8,8 @@ use super::{Bodies, attributes, types};
 use brisel_ir::metadata::AttachmentKind;
 use brisel_ir::{
     Bytes, CodeModel, Comdat, ComdatId, ComdatSelection, ConstId, Constant, Convention, DataLayout, DllStorage, Error,
-    FunctionHeader, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module, Result, SyncScope, TlsModel, Types,
-    UnnamedAddr, Variable, Visibility,
+    FunctionHeader, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Location, Module, Result, SyncScope, TlsModel,
+    Types, UnnamedAddr, Variable, Visibility,
 };
 use std::collections::VecDeque;
 
@@ -65,8 +65,9 @@ impl ModuleReader<'_> {
         let mut record = Vec::new();
         self.find_data_layout(span, &mut record)?;
         loop {
+            let location = Location::Offset(self.bodies.origin + reader.offset());
             match reader.next(&mut record)? {
-                Entry::Record(code, operands) => self.record(code, operands)?,
+                Entry::Record(code, operands) => self.record(code, operands, location)?,
                 Entry::Block(span) => self.block(span, &mut record)?,
                 Entry::End => return self.finish(),
             }
@@ -138,7 +139,7 @@ impl ModuleReader<'_> {
         Ok(())
     }
 
-    fn record(&mut self, code: u32, mut operands: Operands<'_>) -> Result<()> {
+    fn record(&mut self, code: u32, mut operands: Operands<'_>, location: Location) -> Result<()> {
         match code {
             VERSION if operands.next()? != 2 => return Err(Error::unsupported("bitcode from before LLVM 5")),
             DATA_LAYOUT if self.module.data_layout != Some(operands.text()) => return Err(invalid("late data layout")),
@@ -161,7 +162,7 @@ impl ModuleReader<'_> {
                 let selection = pick(&kinds, operands.next()?.wrapping_sub(1), "COMDAT selection")?;
                 self.module.comdats.push(Comdat { name, selection });
             }
-            VARIABLE | FUNCTION | ALIAS | IFUNC => self.global(code, operands)?,
+            VARIABLE | FUNCTION | ALIAS | IFUNC => self.global(code, operands, location)?,
             _ => return Err(Error::unsupported(format_args!("module record {code}"))),
         }
         Ok(())
@@ -191,11 +192,11 @@ impl ModuleReader<'_> {
         if valid { Ok(ComdatId((number as u32).wrapping_sub(1))) } else { Err(invalid("COMDAT number")) }
     }
 
-    fn global(&mut self, code: u32, mut operands: Operands<'_>) -> Result<()> {
+    fn global(&mut self, code: u32, mut operands: Operands<'_>, location: Location) -> Result<()> {
         if self.has_bodies || self.bodies.tables.values.len() != self.module.globals.len() {
             return Err(invalid("global after the constants"));
         }
-        let mut global = Global { name: self.name(&mut operands)?, ..Global::default() };
+        let mut global = Global { name: self.name(&mut operands)?, location, ..Global::default() };
         global.value_type = self.bodies.tables.ty(operands.next()?)?;
         match code {
             VARIABLE => self.variable(&mut global, operands)?,

@@ -86,7 +86,8 @@ impl Parser<'_, '_> {
     fn linkage(&mut self, id: GlobalId) -> Result<(Global, bool)> {
         let (start, linkage) = (self.at, self.eat_one_of(LINKAGES));
         let name = self.module.globals[id].name.clone();
-        let mut global = Global { name, linkage: linkage.unwrap_or_default(), ..Global::default() };
+        let location = self.module.globals[id].location;
+        let mut global = Global { name, location, linkage: linkage.unwrap_or_default(), ..Global::default() };
         global.dso_local = self.eat_one_of(&[("dso_local", true), ("dso_preemptable", false)]).unwrap_or(false);
         global.visibility = self.eat_one_of(VISIBILITIES).unwrap_or_default();
         global.dll_storage = self.eat_one_of(DLL_STORAGES);

@@ -110,7 +110,8 @@ impl<'a> Indexer<'a, '_> {
     }
 
     fn add_global(&mut self, name: Name<'a>, offset: usize) -> Result<GlobalId> {
-        let id = self.module.add_global(Global { name: name.text().into(), ..Global::default() });
+        let location = Location::Offset(offset);
+        let id = self.module.add_global(Global { name: name.text().into(), location, ..Global::default() });
         self.symbols.bodies.push(Body::default());
         let is_new = self.symbols.globals.insert(name, id.0 as usize);
         if is_new { Ok(id) } else { Err(self.lexer.complain(offset, "is defined twice")) }
