@@ -222,6 +222,7 @@ impl Context<'_> {
             }
             Op::AtomicRmw => self.read_modify_write(value)?,
             Op::CmpXchg => self.compare_exchange(value)?,
+            Op::Alloca if self.is_constant(value) => return Ok(()),
             Op::Alloca => self.dynamic_alloca(value).into(),
             Op::Select => self.select(value)?,
             Op::Freeze => self.freeze(node.args[0]).into(),
