@@ -114,6 +114,11 @@ impl Generator {
         };
         match kind {
             0 | 1 => self.cast(a, width),
+            2 if mask & 1 == 0 => {
+                let up = u64::from(width - self.pick(&[8, 16, 32]).min(width));
+                let (raised, down) = (self.with("shl", &a, up), self.pick(&[up, amount]));
+                self.with("ashr", &raised, down)
+            }
             2..=4 => {
                 let op = self.pick(&["shl", "shl", "lshr", "lshr", "ashr"]);
                 self.with(op, &a, amount)
@@ -253,6 +258,8 @@ fn what_clang_emits_is_selected_as_a_whole() {
         ("struct s { u32 a : 5, b : 9, c : 18; }; void f(struct s *s, u32 b) { s->b = b; }", "pwr8", 3),
         ("u64 f(u64 x) { return x >> 8 & 0xff00ff00ff00ff | (x & 0xff00ff00ff00ff) << 8; }", "pwr10", 1),
         ("u64 f(u64 x) { return __builtin_bitreverse64(x); }", "pwr9", 6),
+        ("long f(long x) { return (int)x; }", "pwr8", 1),
+        ("long f(long *table, u32 x, u32 y) { return table[(int)(x + y)]; }", "pwr9", 3),
         ("u64 f(u64 x) { return x + 0x12345678; }", "pwr10", 1),
         ("u64 f(u64 x, u64 y) { return x * 0x9e3779b97f4a7c15 ^ y * 0x9e3779b97f4a7c17; }", "pwr9", 9),
     ];

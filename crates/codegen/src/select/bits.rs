@@ -32,7 +32,8 @@ impl Context<'_> {
         if scale > 1
             && scale.count_ones() == 1
             && self.func.ty(index) == Type::I64
-            && let Some(reg) = self.permute_index(index, scale.trailing_zeros())
+            && let shift = scale.trailing_zeros()
+            && let Some(reg) = self.permute_index(index, shift).or_else(|| self.extending_shift(Op::Shl, index, shift))
         {
             return reg;
         }
@@ -67,6 +68,26 @@ impl Context<'_> {
         self.op(op, &[reg, amount], imm)
     }
 
+    /// A shift of `source` by a constant, if it is or absorbs a sign extension.
+    fn extending_shift(&mut self, op: Op, source: Value, amount: u32) -> Option<VReg> {
+        let width = self.func.ty(source).bits();
+        if op == Op::Shl {
+            let [word, ..] = self.fold(source, Op::SExt).filter(|_| width == 64 && self.target.cpu >= Cpu::Pwr9)?;
+            let unextended = self.func.ty(word) == Type::I32 && !self.ext(word).contains(Ext::SIGN);
+            let reg = unextended.then(|| self.reg(word))?;
+            return Some(self.op(Isa::Extswsli, &[reg], amount.into()));
+        }
+        // Front ends spell the extension of a value's own low bits as a shift up and a shift down.
+        let [inner, up, _] = self.fold(source, Op::Shl).filter(|_| op == Op::AShr)?;
+        let up = self.func.as_int(up).filter(|&up| up < width.into())? as u32;
+        if width - up == 32 && width == 64 && amount > up {
+            let reg = self.reg(inner);
+            return Some(self.op(Isa::Srawi, &[reg], (amount - up).into()));
+        }
+        let reg = (amount == up && matches!(width - up, 8 | 16 | 32)).then(|| self.reg(inner))?;
+        Some(self.extend(reg.into(), width - up, Ext::SIGN))
+    }
+
     pub(super) fn shift(&mut self, value: Value) -> Int {
         let node = &self.func[value];
         let ([source, amount, _], width) = (node.args, node.ty.bits());
@@ -75,6 +96,9 @@ impl Context<'_> {
             op => Ext::signed(op == Op::AShr),
         };
         let known = self.func.as_int(amount).map(|amount| (amount % u64::from(width)) as u32);
+        if let Some(reg) = known.and_then(|amount| self.extending_shift(node.op, source, amount)) {
+            return Int { reg, ext: Ext::SIGN };
+        }
         let needs_extension = width < 32 && (node.op == Op::AShr || node.op == Op::LShr && known.is_none());
         let reg = self.extended(source, ext.only_if(needs_extension));
         let reg = match (node.op, known) {
