@@ -281,3 +281,24 @@ fn cc_refuses_what_it_cannot_carry_across() {
     let output = folder.command(BRISEL, &["cc", "good.c"]).env("BRISEL_CLANG", "./none").output().unwrap();
     assert_contains(&String::from_utf8_lossy(&output.stderr), "install clang 22");
 }
+
+#[test]
+fn the_bitcode_that_rustc_gives_its_linker_is_compiled() {
+    let folder = Folder::new();
+    folder.write("main.c", "int one(void), two(void); int main() { return one() + two() - 3; }");
+    folder.write("one.c", "int one(void) { return 1; }");
+    folder.write("two.c", "int two(void) { return 2; }");
+    folder.write("lib.rmeta", "not an object");
+    folder.run(CLANG, &[CLANG_TARGET, "-c", "-flto=thin", "main.c", "one.c"]);
+    folder.run(CLANG, &[CLANG_TARGET, "-c", "two.c"]);
+    folder.run("ar", &["qcS", "a library.rlib", "lib.rmeta", "one.o", "two.o"]);
+
+    let words =
+        ["-m64", "main.o", "a library.rlib", "-Wl,-plugin-opt=O2,-plugin-opt=mcpu=pwr8", "-static", "-o", "a b"];
+    folder.write("words", words.map(|word| word.replace(' ', "\\ ") + "\n").concat());
+    for arguments in [&words[..], &["@words"]] {
+        folder.run(BRISEL, arguments);
+        folder.run("qemu-ppc64le", &["./a b"]);
+        fs::remove_file(folder.path("a b")).unwrap();
+    }
+}

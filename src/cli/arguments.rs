@@ -114,7 +114,19 @@ const FRAME_POINTERS: [(&str, FramePointer); 5] = [
     ("reserved", FramePointer::NonLeaf),
     ("all", FramePointer::All),
 ];
-const GPR_COMPARES: [(&str, GprCompares); 11] = [("all", GprCompares::All),("none", GprCompares::None),("i32", GprCompares::I32),("i64", GprCompares::I64),("nonextin", GprCompares::NonExtendingInputs),("sext", GprCompares::Sext),("sexti32", GprCompares::SextI32),("sexti64", GprCompares::SextI64),("zext", GprCompares::Zext),("zexti32", GprCompares::ZextI32),("zexti64", GprCompares::ZextI64),];
+const GPR_COMPARES: [(&str, GprCompares); 11] = [
+    ("all", GprCompares::All),
+    ("none", GprCompares::None),
+    ("i32", GprCompares::I32),
+    ("i64", GprCompares::I64),
+    ("nonextin", GprCompares::NonExtendingInputs),
+    ("sext", GprCompares::Sext),
+    ("sexti32", GprCompares::SextI32),
+    ("sexti64", GprCompares::SextI64),
+    ("zext", GprCompares::Zext),
+    ("zexti32", GprCompares::ZextI32),
+    ("zexti64", GprCompares::ZextI64),
+];
 
 fn printable_passes() -> impl Iterator<Item = (&'static str, Pass)> {
     Pass::ALL.iter().filter(|pass| pass.is_printable()).map(|&pass| (pass.name(), pass))

@@ -2,6 +2,8 @@
 
 mod arguments;
 #[cfg(unix)]
+mod cargo;
+#[cfg(unix)]
 mod cc;
 mod diagnostic;
 mod explain;
@@ -33,6 +35,8 @@ fn dispatch(words: Vec<OsString>) -> Result<(), Failure> {
     #[cfg(unix)]
     if let Some(arguments) = cc::clang_arguments(&words) {
         return cc::run(&arguments);
+    } else if let Some(arguments) = cargo::linker_arguments(&words) {
+        return cargo::link(&arguments);
     }
     match Arguments::from_words(words.into_iter()) {
         Ok(arguments) if arguments.explains => {
@@ -89,6 +93,11 @@ fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
         let name = if path == "-" { Path::new("standard output") } else { path };
         format!("error: cannot write {}: {error}\n", name.display())
     })
+}
+
+#[cfg(unix)]
+fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
+    tempfile::tempdir().map_err(|error| format!("error: cannot make a temporary folder: {error}\n"))
 }
 
 fn time_table(report: &Report) -> String {

@@ -11,7 +11,7 @@ const REFUSED: [&str; 14] = [
     "-exception-model=sjlj",
     "-fbasic-block-address-map",
     "-fbasic-block-sections=",
-    "-fcall-graph-section",
+    "-fexperimental-call-graph-section",
     "-femulated-tls",
     "-fno-unique-section-names",
     "-fno-use-init-array",

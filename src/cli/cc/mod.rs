@@ -39,7 +39,7 @@ pub fn run(arguments: &[OsString]) -> Result<(), Failure> {
         format!("error: cannot run {}: {error}; {advice}\n", clang.display())
     };
     // clang names its intermediate files now, and they are made later: they need a folder that nobody else can write.
-    let scratch = tempfile::tempdir().map_err(|error| format!("error: cannot make a temporary folder: {error}\n"))?;
+    let scratch = crate::temporary_folder()?;
     let mut ask = Command::new(&clang);
     ask.arg("-###").args(io::stderr().is_terminal().then_some("-fcolor-diagnostics")).args(arguments);
     let answer = ask.env("TMPDIR", scratch.path()).output().map_err(cannot_run)?;
