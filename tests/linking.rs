@@ -160,7 +160,7 @@ fn unusual_initializers_and_names_come_out_right() {
     folder.write("data.ll", include_str!("linking/data.ll"));
     compile(&folder, "data", &[PIC, SECTIONS[0], SECTIONS[1]]);
     assert_eq!(link_and_run(&folder, LINKERS[1], &["-Wl,--gc-sections", "data.o"]), "");
-    assert_assembly_equals_objects(&folder, &["data"], &[], "");
+    assert_assembly_equals_objects(&folder, &["data"], &[PIC], "");
 }
 
 #[test]

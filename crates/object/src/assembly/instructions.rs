@@ -94,6 +94,11 @@ impl Printer<'_> {
 
     fn relocated(&mut self, inst: Inst, relocation: Relocation, procedure: &Procedure, offset: usize) {
         let RelocationKind::Instruction(fixup) = relocation.kind else { unreachable!("procedures hold no data") };
+        // To clang an operand cannot start with a quote, and one with `@tls` cannot be a sum either.
+        let quoted = self.names.get(relocation.symbol).starts_with(b"\"");
+        if quoted && fixup == Fixup::Tls {
+            return self.directive(".reloc ., R_PPC64_TLS,", relocation.symbol, format_args!("\n\t{inst}"));
+        }
         let line = self.out.len();
         if fixup == Fixup::Tls {
             write!(self, "\t{inst}");
@@ -121,6 +126,7 @@ impl Printer<'_> {
                 addend -= offset as i64;
             }
             _ => {
+                self.text(if quoted { "0+" } else { "" });
                 self.name(relocation.symbol);
                 self.text(modifier(fixup));
             }

@@ -8,7 +8,7 @@ fn unspellable(name: &[u8]) -> Error {
 }
 
 fn is_plain(name: &[u8]) -> bool {
-    name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.')
+    name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte))
 }
 
 /// Appends a name, in quotes unless it is an identifier.
@@ -17,7 +17,7 @@ fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     if name.iter().any(|byte| b"\0\n\r".contains(byte)) || name == b"." {
         return Err(unspellable(name));
     }
-    if is_plain(name) && !matches!(name, [] | [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) {
+    if is_plain(name) && !matches!(name, [] | [b'0'..=b'9' | b'$', ..] | [b'.', b'0'..=b'9', ..]) {
         out.extend_from_slice(name);
         return Ok(());
     }
