@@ -77,6 +77,8 @@ impl UnitWriter {
     fn set_ranges(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {
         if let [Range::StartLength { begin, length }] = *ranges
             && self.unit.version() >= 4
+            // The unit's own low address is the base of every list in it, and must stay zero.
+            && entry != self.unit.root()
         {
             self.set(entry, gimli::DW_AT_low_pc, Value::Address(begin));
             self.set(entry, gimli::DW_AT_high_pc, Value::Udata(length));
