@@ -77,6 +77,8 @@ fn options_take_one_dash_or_two_and_either_separator() {
 fn help_and_version_succeed() {
     assert_contains(&Folder::new().run(BRISEL, &["-help"]), "--relocation-model");
     assert_contains(&Folder::new().run(BRISEL, &["--version"]), env!("CARGO_PKG_VERSION"));
+    assert_contains(&Folder::new().run(BRISEL, &["-generate=man"]), ".SH OPTIONS");
+    assert_contains(&Folder::new().run(BRISEL, &["-generate=bash"]), "--filetype");
 }
 
 #[test]

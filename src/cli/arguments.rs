@@ -4,6 +4,7 @@ use brisel::{CodeModel, Cpu, FileType, FramePointer, GprCompares, OptLevel, Opti
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
+use clap_complete::Shell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -83,6 +84,10 @@ pub struct Arguments {
     #[arg(long)]
     verify_machineinstrs: bool,
 
+    /// Prints the manual page or a shell's completions, and compiles nothing
+    #[arg(long, value_name = "WHAT", value_parser = one_of(DOCUMENTS))]
+    pub generate: Option<Document>,
+
     /// The function that `brisel explain FILE` explains
     #[arg(long, value_name = "NAME")]
     pub function: Option<OsString>,
@@ -91,6 +96,30 @@ pub struct Arguments {
     #[arg(skip)]
     pub explains: bool,
 }
+
+#[derive(Clone, Copy)]
+pub enum Document {
+    ManualPage,
+    Completions(Shell),
+}
+
+impl Document {
+    pub fn text(self) -> Vec<u8> {
+        let (mut command, mut text) = (Arguments::command(), Vec::new());
+        match self {
+            Document::ManualPage => clap_mangen::Man::new(command).render(&mut text).expect("memory takes any write"),
+            Document::Completions(shell) => clap_complete::generate(shell, &mut command, "brisel", &mut text),
+        }
+        text
+    }
+}
+
+const DOCUMENTS: [(&str, Document); 4] = [
+    ("man", Document::ManualPage),
+    ("bash", Document::Completions(Shell::Bash)),
+    ("zsh", Document::Completions(Shell::Zsh)),
+    ("fish", Document::Completions(Shell::Fish)),
+];
 
 const NOTES: &str = "Options take one dash or two, and a value after `=` or a space.
 `brisel cc` and `brisel c++` take clang's command line instead, and stand in for it.

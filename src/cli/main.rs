@@ -39,6 +39,7 @@ fn dispatch(words: Vec<OsString>) -> Result<(), Failure> {
         return cargo::link(&arguments);
     }
     match Arguments::from_words(words.into_iter()) {
+        Ok(Arguments { generate: Some(document), .. }) => write(Path::new("-"), &document.text()),
         Ok(arguments) if arguments.explains => {
             explain::explain(&arguments).and_then(|text| write(Path::new("-"), &text))
         }
