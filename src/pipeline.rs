@@ -8,7 +8,7 @@ use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
 use brisel_codegen::loops::LoopOptimizer;
 use brisel_codegen::select::Selector;
-use brisel_codegen::{Subtargets, mir, protect_stack};
+use brisel_codegen::{Subtargets, mir, prepare};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{Function, GlobalId, Module, Verifier};
 use brisel_llvm::Bodies;
@@ -59,7 +59,7 @@ impl Pipeline {
         let target = &self.subtargets.of(module, id, &job.codegen)?;
 
         let graph_changed = report.run(Pass::Legalize, || {
-            if protect_stack(module, func)? {
+            if prepare::run(module, func)? {
                 flow.compute_graph(func);
             }
             self.legalizer.run(module, func, target, &flow.cfg)

@@ -103,10 +103,8 @@ fn bad_options_say_what_is_supported() {
 #[test]
 fn what_changes_behaviour_is_refused_by_name() {
     for (header, name) in [
-        ("naked noinline", "`naked`"),
         ("safestack", "`safestack`"),
         (r#""patchable-function-entry"="2""#, "`patchable-function-entry`"),
-        (r#""instrument-function-entry-inlined"="_mcount""#, "`instrument-function-entry-inlined`"),
         (r#""zero-call-used-regs"="all""#, "`zero-call-used-regs`"),
         (r#""target-features"="+rop-protect""#, "`+rop-protect`"),
         (r#""target-features"="+vsx,-altivec""#, "`-altivec`"),

@@ -102,13 +102,8 @@ fn unimplemented_request(name: &[u8], value: &[u8]) -> Option<&'static str> {
         b"safestack" | b"shadowcallstack" => "a second stack",
         b"split-stack" => "a segmented stack",
         b"probe-stack" if value != b"inline-asm" => "probing the stack by a call",
-        b"naked" => "a function without a prologue",
         b"patchable-function" => "a patchable entry",
         b"patchable-function-entry" | b"patchable-function-prefix" if value != b"0" => "a patchable entry",
-        b"instrument-function-entry"
-        | b"instrument-function-exit"
-        | b"instrument-function-entry-inlined"
-        | b"instrument-function-exit-inlined" => "calling a hook on entry or exit",
         b"fentry-call" if value == b"true" => "calling a hook on entry or exit",
         b"function-instrument" if value != b"xray-never" => "XRay instrumentation",
         b"xray-instruction-threshold" => "XRay instrumentation",

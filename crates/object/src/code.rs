@@ -14,6 +14,8 @@ pub enum Symbol {
     Global(GlobalId),
     /// A library routine or variable. It is the module's own global of that name, if there is one.
     Extern(&'static str),
+    /// An index into [`FunctionCode::names`], which is otherwise as `Extern`.
+    Named(u32),
     /// A block of any function, which that function lists in [`FunctionCode::block_labels`].
     Block(GlobalId, Block),
     /// An index into [`FunctionCode::literals`].
@@ -161,6 +163,8 @@ pub struct FunctionCode {
     /// By the offset of the instruction, ascending; at most one for each.
     pub fixups: Vec<(u32, Reference)>,
     pub literals: Vec<Literal>,
+    /// The symbols that inline assembly names.
+    pub names: Vec<Bytes>,
     /// The targets' offsets. A table in memory holds each target minus the table's address, in 32 signed bits.
     pub jump_tables: Vec<Vec<u32>>,
     /// Where the blocks whose addresses are taken start, by their numbers in the function as it was read.

@@ -97,6 +97,7 @@ impl Object<'_> {
         let mut symbol = match symbol {
             Symbol::Global(global) => self.symbol_of(global),
             Symbol::Extern(name) => self.extern_symbol(name),
+            Symbol::Named(index) => self.extern_symbol(&code.names[index as usize]),
             Symbol::Block(function, block) => self.block_symbol(function, block),
             Symbol::Literal(index) => self.literal(code.literals[index as usize])?,
             Symbol::JumpTable(index) => tables[index as usize],

@@ -46,7 +46,7 @@ pub struct Object<'m> {
     twins: FxHashMap<GlobalId, GlobalId>,
     /// The members of `llvm.used`.
     retained: FxHashSet<GlobalId>,
-    externs: FxHashMap<&'static str, SymbolId>,
+    externs: FxHashMap<Box<[u8]>, SymbolId>,
     blocks: FxHashMap<(GlobalId, Block), SymbolId>,
     literals: FxHashMap<Literal, SymbolId>,
     toc_entries: FxHashMap<(SymbolId, i64), SymbolId>,

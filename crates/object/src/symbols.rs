@@ -78,15 +78,16 @@ impl Object<'_> {
         visible(name).or_else(|| visible(&[&[VERBATIM], name].concat())).map(|id| GlobalId(self.symbol_of(id).0))
     }
 
-    pub(crate) fn extern_symbol(&mut self, name: &'static str) -> SymbolId {
+    pub(crate) fn extern_symbol(&mut self, name: &(impl AsRef<[u8]> + ?Sized)) -> SymbolId {
+        let name = name.as_ref();
         if let Some(&symbol) = self.externs.get(name) {
             return symbol;
         }
-        let symbol = self.global_with_symbol(name.as_bytes()).map(|id| SymbolId(id.0)).unwrap_or_else(|| {
-            let name = name.as_bytes().into();
+        let symbol = self.global_with_symbol(name).map(|id| SymbolId(id.0)).unwrap_or_else(|| {
+            let name = name.to_vec().into();
             self.model.symbols.add(SymbolEntry { name, binding: Binding::Global, ..SymbolEntry::default() })
         });
-        self.externs.insert(name, symbol);
+        self.externs.insert(name.into(), symbol);
         symbol
     }
 

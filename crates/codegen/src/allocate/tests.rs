@@ -147,7 +147,7 @@ impl Generator {
 fn random_function(seed: u64) -> Function {
     let mut g = Generator { state: seed, func: Function::default(), visible: Vec::new(), crowded: Class::Int };
     g.crowded = g.class();
-    g.func.snippets.push(Snippet { insts: Vec::new(), clobbers: RegSet::range(Reg::gpr(10), Reg::gpr(15)) });
+    g.func.snippets.push(Snippet { clobbers: RegSet::range(Reg::gpr(10), Reg::gpr(15)), ..Snippet::default() });
     g.func.frame.returns_twice = g.below(20) == 0;
     let (count, length, params) = (1 + g.below(14), [3, 12, 60][g.below(3)], [1, 4, 4, 90][g.below(4)]);
     let mut graph = Vec::new();

@@ -58,7 +58,11 @@ fn put(code: &mut FunctionCode, op: Op, regs: &[Reg], imm: i64) {
 fn size_bound(body: &Body, placed: &Placed) -> u32 {
     let words = body.pieces[placed.piece].len();
     let padding = if body.has_prefixed { words / 14 + 1 } else { 0 } + if placed.aligned { LOOP_ALIGN / 4 } else { 0 };
-    4 * (words + padding + u32::from(placed.branch.is_some()) + u32::from(placed.jump.is_some()))
+    4 * (words
+        + padding
+        + body.pieces[placed.piece].padding
+        + u32::from(placed.branch.is_some())
+        + u32::from(placed.jump.is_some()))
 }
 
 impl Assembler {
@@ -165,11 +169,16 @@ impl Assembler {
         if matches!(note, Note::Prefix(_)) && offset(code) % PREFIX_BOUNDARY == PREFIX_BOUNDARY - 4 {
             put(code, Op::Nop, &[], 0);
         }
+        if let Note::Align(align) = *note {
+            code.align = code.align.max(align);
+            return (0..offset(code).wrapping_neg() % align / 4).for_each(|_| put(code, Op::Nop, &[], 0));
+        }
         let start = offset(code);
         code.bytes.extend_from_slice(&bits.to_le_bytes());
         match *note {
             Note::Fixup(reference) => code.fixups.push((start, reference)),
             Note::Prefix(reference) => code.fixups.extend(reference.map(|reference| (start, reference))),
+            Note::Align(_) => {}
             Note::Unwind(state) => self.enter(job, state, code),
             Note::Throws(callee, pad) => {
                 code.fixups.extend(callee.map(|callee| (start, callee)));

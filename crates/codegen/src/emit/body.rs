@@ -16,6 +16,8 @@ pub(crate) enum Note {
     Throws(Option<Reference>, Option<u32>),
     /// The first word of a prefixed instruction.
     Prefix(Option<Reference>),
+    /// Not a word, but `nop`s up to a multiple of this many bytes.
+    Align(u32),
     /// How to unwind from the next instruction on.
     Unwind(UnwindState),
 }
@@ -63,6 +65,8 @@ pub(crate) struct Piece {
     pub frequency: f32,
     /// How to unwind from its start.
     pub state: UnwindState,
+    /// The most words that its alignments add.
+    pub padding: u32,
     /// Whether its words must stay together.
     pub sealed: bool,
     /// Whether it ends in a computed goto, as opposed to a jump through a table.
@@ -94,6 +98,10 @@ pub(crate) struct Body {
     /// Where each invoke unwinds to, with the IR's `landingpad`.
     pub pads: Vec<(Block, Value)>,
     pub has_prefixed: bool,
+    /// The symbols that inline assembly names.
+    pub names: Vec<brisel_ir::Bytes>,
+    /// Whether inline assembly needs the TOC pointer.
+    pub uses_toc: bool,
 }
 
 impl Body {
@@ -107,7 +115,8 @@ impl Body {
         self.tables.resize(table_count, None);
         self.labels.clear();
         self.pads.clear();
-        self.has_prefixed = false;
+        self.names.clear();
+        (self.has_prefixed, self.uses_toc) = (false, false);
     }
 
     /// Appends an instruction without a prefix.
@@ -117,7 +126,7 @@ impl Body {
     }
 
     #[inline]
-    fn put_word(&mut self, bits: u32) {
+    pub fn put_word(&mut self, bits: u32) {
         self.words.push(Word { bits, note: u32::MAX });
     }
 

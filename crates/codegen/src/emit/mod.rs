@@ -67,6 +67,7 @@ impl Finisher {
             id: function.id,
             align: if target.optimize_size { 4 } else { FUNCTION_ALIGN },
             literals: function.literals.clone(),
+            names: std::mem::take(&mut self.body.names),
             ..FunctionCode::default()
         };
         code.read_attachments(module, source);
@@ -78,7 +79,7 @@ impl Finisher {
             frame: &self.frame,
             pad_numbers: &self.pads.numbers,
             // A callee's local entry expects the TOC pointer.
-            uses_toc: function.frame.uses_toc || !function.calls.is_empty(),
+            uses_toc: function.frame.uses_toc || self.body.uses_toc || !function.calls.is_empty(),
         };
         self.assembler.run(&job, &mut code)?;
         let origins = self.assembler.origins.iter();

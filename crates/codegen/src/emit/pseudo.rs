@@ -1,9 +1,10 @@
 //! Encodes one machine instruction, or the sequence that a pseudo-instruction stands for.
 
+use super::body::Note;
 use super::expand::{Expander, malformed};
 use super::memory::{Place, fits_16};
 use crate::frame::LR_SAVE;
-use crate::mir::{Class, Inst, Link, Opcode, Operand, Snippet};
+use crate::mir::{Class, Inst, Link, Opcode, Operand, Snippet, Template};
 use brisel_ir::{Error, Result};
 use brisel_isa::{Effects, Op, Reg, RegClass, RegSet, pack3};
 use brisel_object::{Fixup, Reference};
@@ -12,6 +13,8 @@ use brisel_seq::{Sequence, Target, constant};
 type IsaInst = brisel_isa::Inst;
 
 const R0: Reg = Reg::R0;
+/// More words than a function may have, and few enough to count in bytes.
+const MAX_PADDING: u32 = 1 << 24;
 const CACHE_BITS: u32 = 7;
 
 /// Recent plans for wide constants, which programs tend to repeat.
@@ -158,14 +161,34 @@ impl Expander<'_> {
         }
     }
 
+    fn inline_assembly(&mut self, template: &Template, operands: &[Operand]) -> Result<()> {
+        let body = &mut *self.body;
+        let text = template.expand(operands, body.words.len() as u32)?;
+        let code = crate::assembly::assemble(&text, &template.arguments, &mut body.names)?;
+        self.piece.sealed |= !code.bytes.is_empty();
+        if code.align > 4 {
+            body.put(Op::Nop, &[], 0);
+            body.annotate(Note::Align(code.align as u32));
+            self.piece.padding = self.piece.padding.saturating_add(code.align as u32 / 4).min(MAX_PADDING);
+            self.piece.sealed = true;
+        }
+        body.uses_toc |= !code.fixups.is_empty();
+        let mut fixups = code.fixups.iter().peekable();
+        for (index, &word) in code.bytes.as_chunks().0.iter().enumerate() {
+            body.put_word(u32::from_le_bytes(word));
+            if let Some(&(_, reference)) = fixups.next_if(|fixup| fixup.0 == 4 * index) {
+                body.annotate(Note::Fixup(reference));
+            }
+        }
+        Ok(())
+    }
+
     fn snippet(&mut self, inst: &Inst, snippet: &Snippet) -> Result<()> {
         let operands = self.function.operands_of(inst);
-        let has = |effect| snippet.insts.iter().any(|(inst, _)| inst.op.effects().contains(effect));
-        if has(Effects::BRANCH) && has(Effects::PREFIXED) {
-            // The padding that a prefix may need would move the branch's target.
-            return Err(Error::unsupported("inline assembly with both branches and prefixed instructions"));
+        if let Some(template) = &snippet.template {
+            return self.inline_assembly(template, operands);
         }
-        self.piece.sealed |= has(Effects::BRANCH);
+        self.piece.sealed |= snippet.insts.iter().any(|(inst, _)| inst.op.effects().contains(Effects::BRANCH));
         for &(mut real, reference) in &snippet.insts {
             for (reg, kind) in real.regs.iter_mut().zip(real.op.info().regs) {
                 if let Some(index) = reg.0.checked_sub(Snippet::FIRST_OPERAND).map(usize::from) {

@@ -92,6 +92,13 @@ impl Frame {
             self.align = self.align.max(attributes.int("alignstack").unwrap_or(0));
         }
         let is_leaf = !(self.saves_lr || self.dynamic || exposes_frame) && needs.reserved.is_empty();
+        if attributes.has(AttrFlags::NAKED) {
+            if self.uses.iter().any(|&usage| usage != SlotUse::Unused) || self.dynamic || !function.calls.is_empty() {
+                return Err(Error::unsupported("a `naked` function that needs a frame"));
+            }
+            (self.size, self.saved, self.saves_lr) = (0, RegSet::EMPTY, false);
+            return Ok(());
+        }
         self.lay_out(function, is_leaf)
     }
 

@@ -3,6 +3,9 @@
 use super::Lowering;
 use brisel_ir::*;
 
+/// What libgcc's `__trampoline_setup` is told that it may fill.
+const TRAMPOLINE_BYTES: i64 = 48;
+
 impl Lowering<'_> {
     pub(super) fn expand_intrinsic(&mut self, node: Node, args: &[Value]) -> Value {
         use Intrinsic::*;
@@ -23,6 +26,7 @@ impl Lowering<'_> {
             | StripInvariantGroup
             | Annotation
             | PtrAnnotation
+            | AdjustTrampoline
             | ArithmeticFence => args[0],
             ObjectSize => {
                 let wants_least = self.known(args[1]) == Some(1);
@@ -45,6 +49,10 @@ impl Lowering<'_> {
             VaCopy => {
                 let position = self.load(Type::PTR, args[1], 8);
                 self.b.store(position, args[0], 8)
+            }
+            InitTrampoline => {
+                let size = self.int(Type::I64, TRAMPOLINE_BYTES);
+                self.library("__trampoline_setup", Type::VOID, &[args[0], size, args[1], args[2]])
             }
             ClearCache => self.library("__clear_cache", Type::VOID, args),
             _ if intrinsic == VaEnd || intrinsic.is_hint() => self.b.func.poison(ty),

@@ -84,7 +84,7 @@ fn is_selected(intrinsic: Intrinsic, ty: Type, operand: Type) -> bool {
         Fshl | Fshr => ty.bits() >= 32,
         FAbs | CopySign | Sqrt | Fma | FMulAdd | Floor | Ceil | Trunc | Round => true,
         ThreadLocalAddress | EhTypeIdFor | Prefetch | VaStart => true,
-        InvariantStart => false,
+        InvariantStart | InitTrampoline | AdjustTrampoline => false,
         _ => intrinsic.is_hint() || intrinsic >= StackSave,
     }
 }

@@ -9,6 +9,7 @@ mod inst;
 mod print;
 pub mod registers;
 
+pub use crate::assembly::{Argument, Template};
 pub use brisel_ir::Block;
 pub use inst::{Access, Inst, Link, Opcode, Operand, Slot, VReg};
 pub use registers::{Class, Constraint};
@@ -98,7 +99,9 @@ pub struct CallInfo {
 pub struct Snippet {
     /// Registers from [`Snippet::operand`] stand for the operands. Branches stay inside, or go to its end.
     pub insts: Vec<(brisel_isa::Inst, Option<Reference>)>,
-    /// What it overwrites besides its defs. Uses may be in these registers, unless it is inline assembly.
+    /// Inline assembly, in place of `insts`.
+    pub template: Option<Box<Template>>,
+    /// What it overwrites besides its defs. Only fixed operands are in these registers.
     pub clobbers: RegSet,
 }
 
@@ -126,6 +129,8 @@ pub struct FrameNeeds {
     pub returns_twice: bool,
     /// Not to be allocated: the frame and base pointers, if the function has them. The prologue sets those up.
     pub reserved: RegSet,
+    /// The registers that inline assembly names as operands or clobbers.
+    pub named_by_assembly: RegSet,
     /// The stack protector's slot, which goes above all others; or `NONE`.
     pub guard: Slot,
 }

@@ -1,38 +1,86 @@
-//! Inline assembly with an empty template: a barrier, and a way to hide a value from the optimizer. Its operands still
-//! get the registers that their constraints name.
+//! Inline assembly: gives each operand the place that its constraint asks for. The text is assembled at emission.
+//!
+//! Two things are done by adding to the text. An operand in a register that is never allocated is moved there and
+//! back. And each label of an `asm goto` is a stub that says in one more output which label it is.
 
+use super::conditions::Condition;
+use super::constraints::{Known, Place, Role, Wish, Wishes};
+use super::control::{Source, Target};
 use super::facts::Ext;
+use super::memory::Address;
 use super::{Context, class_of};
-use crate::mir::registers::{CRS, Constraint, GPRS, VSRS};
-use crate::mir::{Access, Class, Operand, Snippet};
-use brisel_ir::{Constant, Error, InlineAsm, Op, Result, Type, Value};
-use brisel_isa::{Reg, RegSet};
+use crate::assembly::{Argument, Template};
+use crate::mir::registers::{BASE_POINTER, CRS, FPRS, FRAME_POINTER, GPRS, VRS, VSRS};
+use crate::mir::{Access, Class, Constraint, Operand, SlotData, Snippet, VReg};
+use brisel_ir::{Constant, Error, InlineAsm, IntPredicate, Op, Result, Type, Value};
+use brisel_isa::{Op as Isa, Reg, RegSet};
+use brisel_object::Symbol;
 use smallvec::SmallVec;
 
-/// GCC's limit.
-const MAX_OPERANDS: usize = 30;
+/// Far more than GCC's 30, and few enough for one machine instruction.
+const MAX_OPERANDS: usize = 120;
+/// Where cr0 lies in a GPR.
+const FIELD_SHIFT: u32 = 28;
 
-/// The allocatable register in a constraint such as `{r5}`.
-fn named_register(constraint: &str) -> Option<Reg> {
-    let name = constraint.strip_prefix('{')?.strip_suffix('}')?;
-    let (file, number) =
-        if name == "cc" { ("cr", "0") } else { name.split_at(name.find(|c: char| c.is_ascii_digit())?) };
-    let reg = match (file, number.parse().ok()?) {
-        ("r" | "x", number @ ..32) => Reg::gpr(number),
-        ("f", number @ ..32) => Reg::fpr(number),
-        ("v", number @ ..32) => Reg::vr(number),
-        ("vs", number @ ..64) => Reg::vsr(number),
-        ("cr", number @ ..8) => Reg::cr(number),
-        _ => return None,
-    };
-    GPRS.union(CRS).union(VSRS).contains(reg).then_some(reg)
+/// A statement whose operands are being placed.
+#[derive(Default)]
+struct Statement {
+    operands: Vec<Operand>,
+    arguments: Vec<Argument>,
+    /// The registers of each output, or its address, by its number.
+    outputs: Vec<Option<Argument>>,
+    results: Vec<(Type, VReg)>,
+    /// The operands that stand in for a GPR that is never allocated, with its number.
+    stand_ins: Vec<(usize, u8)>,
 }
 
-fn operand_for(constraint: &str, class: Class, operand: Operand) -> Result<Operand> {
-    match named_register(constraint) {
-        Some(reg) if class.registers().contains(reg) => Ok(Operand::fixed(operand.vreg, operand.access, reg)),
-        None if !constraint.contains('{') => Ok(operand),
-        _ => Err(Error::unsupported(format_args!("the inline assembly constraint `{constraint}`"))),
+impl Statement {
+    fn add(&mut self, operand: Operand) -> Result<u8> {
+        if self.operands.len() >= MAX_OPERANDS {
+            return Err(too_many());
+        }
+        self.operands.push(operand);
+        Ok(self.operands.len() as u8 - 1)
+    }
+}
+
+fn mismatch() -> Error {
+    Error::malformed("the constraints of inline assembly do not match its operands")
+}
+
+fn too_many() -> Error {
+    Error::unsupported("inline assembly with more operands than there are registers")
+}
+
+/// The operand for a part of type `ty` in `place`, and its class. A value's parts take successive named registers.
+fn register_for(place: Place, ty: Type, part: usize) -> Result<(Class, Constraint, Reg)> {
+    let own = class_of(ty);
+    let (class, constraint, reg) = match place {
+        Place::Register(class, constraint) => (class.unwrap_or(own), constraint, Reg::R0),
+        Place::Named(first)
+            if usize::from(first.number()) + part < if first.is_cr() { 1 + first.number() as usize } else { 32 } =>
+        {
+            let reg = Reg(first.0 + part as u8);
+            let classes = [(reg.is_gpr(), Class::Int), (reg.is_cr(), Class::Condition), (reg.is_fpr(), Class::Float)];
+            let class = classes.iter().find(|class| class.0).map_or(Class::Vector, |class| class.1);
+            let is_allocated = GPRS.union(CRS).union(VSRS).contains(reg);
+            (class, if is_allocated { Constraint::Fixed } else { Constraint::Any }, reg)
+        }
+        _ => return Err(mismatch()),
+    };
+    let class = if (class, own) == (Class::Float, Class::Vector) { own } else { class };
+    if !converts(ty, class) || constraint == Constraint::Fixed && !class.registers().contains(reg) {
+        return Err(Error::unsupported(format_args!("an operand of type {ty:?} in this register of inline assembly")));
+    }
+    Ok((class, constraint, reg))
+}
+
+/// Whether a value of type `ty` can be held in a register of `class`.
+fn converts(ty: Type, class: Class) -> bool {
+    match class_of(ty) {
+        Class::Vector => class == Class::Vector,
+        Class::Float => class != Class::Condition,
+        _ => true,
     }
 }
 
@@ -46,79 +94,290 @@ impl<'a> Context<'a> {
     }
 
     /// The legal types of the parts of `ty`.
-    fn part_types(&self, ty: Type) -> SmallVec<[Type; 2]> {
+    pub(super) fn part_types(&self, ty: Type) -> SmallVec<[Type; 2]> {
         let mut types = SmallVec::new();
-        if !ty.is_void() {
-            crate::legalize::parts(&self.module.types, ty, &mut |part| types.push(part));
-        }
+        crate::legalize::parts(&self.module.types, ty, &mut |part| types.push(part));
         types
     }
 
-    pub(super) fn empty_assembly(&mut self, call: Value, assembly: &InlineAsm) -> Result<()> {
-        let mut lines = assembly.template.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        if !lines.all(|line| line.is_empty() || line.starts_with(b"#")) {
-            return Err(Error::unsupported("inline assembly with instructions"));
-        }
+    /// Selects a statement with this many labels, and returns the register that says which it went to, from 1.
+    pub(super) fn assembly(&mut self, call: Value, assembly: &InlineAsm, labels: usize) -> Result<VReg> {
         let (types, text) = (&self.module.types, String::from_utf8_lossy(&assembly.constraints));
+        let wishes = Wishes::parse(&text)?;
+        if assembly.can_unwind || assembly.intel_dialect {
+            return Err(Error::unsupported("inline assembly that unwinds or is in Intel's dialect"));
+        }
         let signature = self.func.call_site(call).and_then(|site| types.as_function(site.signature));
-        let (result, params) =
-            signature.map_or((Type::VOID, &[][..]), |signature| (signature.result, &signature.params));
-        let mut outputs = types.as_struct(result).map_or(std::slice::from_ref(&result), |tuple| &tuple.fields).iter();
-        let (mut params, mut arguments) = (params.iter(), self.func.call_arguments(call).iter());
-        let mismatch = || Error::malformed("the constraints of inline assembly do not match its operands");
-        let (mut operands, mut clobbers) = (Vec::<Operand>::new(), RegSet::EMPTY);
-        let (mut results, mut defined_by) = (Vec::new(), Vec::new());
-        for constraint in text.split(',').filter(|constraint| !constraint.is_empty()) {
-            let code = constraint.trim_start_matches(['=', '&', '%', '*']).split('|').next().unwrap_or_default();
-            let first = operands.len();
-            if let Some(name) = constraint.strip_prefix('~') {
-                clobbers = named_register(name).map_or(clobbers, |reg| clobbers.union(RegSet::of(reg)));
-            } else if constraint.starts_with('=') && !constraint.contains('*') {
-                for ty in self.part_types(*outputs.next().ok_or_else(mismatch)?) {
-                    let reg = self.mir.add_vreg(class_of(ty));
-                    results.push(reg);
-                    operands.push(operand_for(code, class_of(ty), Operand::new(reg, Access::Def))?);
+        let signature = signature.ok_or_else(mismatch)?;
+        let is_result = |wish: &Wish<'_>| matches!(wish.role, Role::Output | Role::EarlyOutput) && !wish.is_indirect;
+        let results = match wishes.operands.iter().filter(|wish| is_result(wish)).count() {
+            0 if signature.result.is_void() => &[][..],
+            1 => std::slice::from_ref(&signature.result),
+            _ => &types.as_struct(signature.result).ok_or_else(mismatch)?.fields,
+        };
+
+        // Each operand's type if it is a result, and otherwise its parts.
+        let (mut results, mut params, mut rest) =
+            (results.iter(), signature.params.iter(), self.func.call_arguments(call));
+        let mut given = Vec::new();
+        for wish in &wishes.operands {
+            given.push(match wish.role {
+                Role::Label => (Type::VOID, &[][..]),
+                _ if is_result(wish) => (*results.next().ok_or_else(mismatch)?, &[][..]),
+                _ => {
+                    let (ty, parts) = (*params.next().ok_or_else(mismatch)?, rest);
+                    rest = rest.get(self.part_types(ty).len()..).ok_or_else(mismatch)?;
+                    (ty, &parts[..parts.len() - rest.len()])
                 }
-            } else {
-                let tied: Option<&std::ops::Range<usize>> =
-                    code.parse::<usize>().ok().and_then(|output| defined_by.get(output));
-                let mut tied = tied.cloned().unwrap_or_default();
-                for ty in self.part_types(*params.next().ok_or_else(mismatch)?) {
-                    let argument = *arguments.next().ok_or_else(mismatch)?;
-                    let def = tied.next().filter(|&def| operands[def].is_def());
-                    let Some(def) = def else {
-                        if !self.is_constant(argument) || code.contains('{') {
-                            operands.push(operand_for(
-                                code,
-                                class_of(ty),
-                                Operand::new(self.reg(argument), Access::Use),
-                            )?);
-                        }
-                        continue;
-                    };
-                    if self.mir.vregs[operands[def].vreg].class != class_of(ty) {
+            });
+        }
+        let wished_labels = wishes.operands.iter().filter(|wish| wish.role == Role::Label).count();
+        if results.next().is_some() || !rest.is_empty() || wished_labels != labels {
+            return Err(mismatch());
+        }
+        let known: Vec<Known> = given.iter().map(|(_, parts)| self.known_operand(parts)).collect();
+        let places = wishes.choose(&known)?;
+
+        let (mut statement, mut label) = (Statement::default(), 0);
+        for ((wish, &place), &(ty, parts)) in wishes.operands.iter().zip(&places).zip(&given) {
+            let argument = match (place, parts) {
+                _ if wish.role == Role::Label => {
+                    label += 1;
+                    Argument::Label(label)
+                }
+                _ if is_result(wish) => self.output(&mut statement, wish.role, place, ty)?,
+                (Place::Memory, &[pointer]) if wish.is_indirect && ty.is_ptr() => {
+                    Argument::Memory(statement.add(Operand::new(self.reg(pointer), Access::Use))?)
+                }
+                _ if wish.is_indirect => return Err(mismatch()),
+                (Place::Constant, &[value]) => match (self.constant_bits(value, Ext::empty()), self.as_symbol(value)) {
+                    (_, Some((symbol, offset))) => Argument::Address(symbol, offset),
+                    (number, None) => Argument::Number(number.unwrap_or(0)),
+                },
+                (Place::Memory, _) => {
+                    let slot = self.mir.slots.add(SlotData::Local { size: 16 * parts.len().max(1) as u64, align: 16 });
+                    let address = self.slot_address(slot, 0, false);
+                    self.store_parts(parts, address);
+                    Argument::Memory(statement.add(Operand::new(address, Access::Use))?)
+                }
+                (Place::Tied(output), _) => self.tie(&mut statement, output, parts)?,
+                _ => self.input(&mut statement, place, parts)?,
+            };
+            statement.outputs.push((wish.role != Role::Input).then_some(argument));
+            let reserved = statement.stand_ins.iter().find(
+                |stand_in| matches!(argument, Argument::Registers { first, .. } if usize::from(first) == stand_in.0),
+            );
+            statement.arguments.push(reserved.map_or(argument, |stand_in| Argument::Reserved(stand_in.1)));
+        }
+        self.mir.frame.calls |= wishes.clobbers_lr;
+        self.finish_assembly(call, statement, &assembly.template, wishes.clobbers, labels)
+    }
+
+    fn known_operand(&self, parts: &[Value]) -> Known {
+        let &[value] = parts else { return Known::Nothing };
+        match (self.constant_bits(value, Ext::empty()), self.as_symbol(value)) {
+            (Some(number), _) => Known::Number(number),
+            (_, Some((Symbol::Global(_) | Symbol::Block(..), _))) => Known::Address,
+            _ => Known::Nothing,
+        }
+    }
+
+    fn store_parts(&mut self, parts: &[Value], address: VReg) {
+        let mut offset = 0;
+        for &part in parts {
+            let (ty, reg) = (self.func.ty(part), self.reg(part));
+            self.store_to(ty, reg, Address::Offset(address, offset));
+            offset += self.module.types.store_size(ty) as i64;
+        }
+    }
+
+    fn output(&mut self, statement: &mut Statement, role: Role, place: Place, ty: Type) -> Result<Argument> {
+        let (first, parts) = (statement.operands.len() as u8, self.part_types(ty));
+        for (index, &ty) in parts.iter().enumerate() {
+            let (class, constraint, reg) = register_for(place, ty, index)?;
+            let vreg = self.mir.add_vreg(class);
+            let access = if role == Role::EarlyOutput { Access::EarlyDef } else { Access::Def };
+            statement.results.push((ty, vreg));
+            add_register(statement, place, Operand { vreg, reg, constraint, access })?;
+        }
+        (!parts.is_empty()).then_some(Argument::Registers { first, count: parts.len() as u8 }).ok_or_else(mismatch)
+    }
+
+    fn input(&mut self, statement: &mut Statement, place: Place, parts: &[Value]) -> Result<Argument> {
+        let first = statement.operands.len() as u8;
+        for (index, &part) in parts.iter().enumerate() {
+            let (class, constraint, reg) = register_for(place, self.func.ty(part), index)?;
+            let is_undefined = matches!(self.func[part].op, Op::Undef | Op::Poison);
+            if is_undefined && parts.len() == 1 && matches!(place, Place::Named(_)) && constraint != Constraint::Fixed {
+                return Ok(Argument::Reserved(reg.number()));
+            }
+            let is_same = |def: &Operand| def.is_def() && def.constraint == Constraint::Fixed && def.reg == reg;
+            let def = statement.operands.iter().position(is_same).filter(|_| constraint == Constraint::Fixed);
+            let def = def.filter(|&def| self.mir.vregs[statement.operands[def].vreg].class == class);
+            let access = def.map_or(Access::Use, |def| Access::TiedTo(def as u8));
+            add_register(statement, place, Operand { vreg: self.held_in(part, class), reg, constraint, access })?;
+        }
+        (!parts.is_empty()).then_some(Argument::Registers { first, count: parts.len() as u8 }).ok_or_else(mismatch)
+    }
+
+    fn tie(&mut self, statement: &mut Statement, output: usize, parts: &[Value]) -> Result<Argument> {
+        let argument = statement.outputs.get_mut(output).and_then(Option::take).ok_or_else(mismatch)?;
+        match argument {
+            Argument::Memory(base) => self.store_parts(parts, statement.operands[usize::from(base)].vreg),
+            Argument::Registers { first, count } if parts.len() <= count.into() => {
+                for (index, &part) in (first..).zip(parts) {
+                    let def = statement.operands[usize::from(index)];
+                    let class = self.mir.vregs[def.vreg].class;
+                    if !converts(self.func.ty(part), class) {
                         return Err(Error::unsupported("inline assembly that ties operands of different kinds"));
                     }
-                    operands.push(Operand {
-                        vreg: self.reg(argument),
-                        access: Access::TiedTo(def as u8),
-                        ..operands[def]
-                    });
+                    let tied = Operand { vreg: self.held_in(part, class), access: Access::TiedTo(index), ..def };
+                    let tied = statement.add(tied)?;
+                    let stand_in = statement.stand_ins.iter().find(|stand_in| stand_in.0 == index.into());
+                    statement.stand_ins.extend(stand_in.map(|stand_in| (tied.into(), stand_in.1)));
                 }
             }
-            defined_by.push(first..operands.len());
+            _ => return Err(mismatch()),
         }
-        // Only an input that shares an output's register can be read. Leaving out the others lets there be any number.
-        let is_read =
-            |operand: &Operand| matches!(operand.access, Access::TiedTo(_)) || operand.constraint == Constraint::Fixed;
-        let defs = operands.iter().rposition(Operand::is_def).map_or(0, |last| last + 1);
-        let kept = |(index, operand): (usize, Operand)| (index < defs || is_read(&operand)).then_some(operand);
-        let operands: Vec<_> = operands.into_iter().enumerate().filter_map(kept).collect();
-        if operands.len() > 2 * MAX_OPERANDS || defs + 2 > GPRS.minus(clobbers).len().max(2) as usize {
-            return Err(Error::unsupported("inline assembly with more outputs than there are registers"));
+        Ok(argument)
+    }
+
+    /// A value in a register of any class. A CR field stands for the low four bits of an integer.
+    fn held_in(&mut self, value: Value, class: Class) -> VReg {
+        let (ty, reg) = (self.func.ty(value), self.copied(value, Ext::empty()));
+        let reg = match (class_of(ty), class) {
+            (own, _) if own == class => return reg,
+            (Class::Float, Class::Int) => return self.float_bits(ty, reg),
+            (_, Class::Condition) => self.shift_left(reg, FIELD_SHIFT),
+            (Class::Int, _) => return self.emit(Isa::Mtvsrd, class, &[reg], 0, crate::mir::Link::None).result,
+            _ => reg,
+        };
+        let held = self.mir.add_vreg(class);
+        self.copy(held, reg)
+    }
+
+    /// The inverse of `held_in`.
+    pub(super) fn taken_from(&mut self, reg: VReg, ty: Type) -> VReg {
+        match (self.mir.vregs[reg].class, class_of(ty)) {
+            (class, own) if own == class => reg,
+            (Class::Int, _) => self.float_from_bits(ty, reg),
+            (Class::Float | Class::Vector, Class::Int) => self.op(Isa::Mfvsrd, &[reg], 0),
+            (class, own) => {
+                let copy = self.mir.add_vreg(own);
+                self.copy(copy, reg);
+                if class == Class::Condition { self.field(copy, FIELD_SHIFT, 4) } else { copy }
+            }
         }
-        self.snippet(&operands, Snippet { insts: Vec::new(), clobbers });
+    }
+
+    fn finish_assembly(
+        &mut self,
+        call: Value,
+        mut statement: Statement,
+        template: &[u8],
+        clobbers: RegSet,
+        labels: usize,
+    ) -> Result<VReg> {
+        let (mut before, mut after, mut taken) = (String::new(), String::new(), VReg::NONE);
+        let mut name = |operand: u8| {
+            statement.arguments.push(Argument::Registers { first: operand, count: 1 });
+            statement.arguments.len() - 1
+        };
+        if labels > 0 {
+            taken = self.mir.add_vreg(Class::Int);
+            let output = name(statement.operands.len() as u8);
+            statement.operands.push(Operand::new(taken, Access::Def));
+            after = format!("\nli ${output},0");
+            after.extend((1..=labels).map(|label| format!("\nb .L.goto.end\n.L.goto.{label}: li ${output},{label}")));
+            after += "\n.L.goto.end:";
+        }
+        for &(operand, reserved) in &statement.stand_ins {
+            let stand_in = name(operand as u8);
+            match statement.operands[operand].is_def() {
+                true => after += &format!("\nmr ${stand_in},{reserved}"),
+                false => before += &format!("mr {reserved},${stand_in}\n"),
+            }
+        }
+        let clobbers = clobbers.intersect(GPRS.union(CRS).union(VSRS));
+        self.check_registers(&statement.operands, clobbers)?;
+        let text = [before.as_bytes(), template, after.as_bytes()].concat();
+        let template = Some(Box::new(Template { text, arguments: statement.arguments }));
+        self.snippet(&statement.operands, Snippet { template, clobbers, ..Snippet::default() });
+        let results: Vec<VReg> = statement.results.iter().map(|&(ty, reg)| self.taken_from(reg, ty)).collect();
         self.define_results(call, &results, Ext::empty());
+        Ok(taken)
+    }
+
+    /// Makes sure that the allocator can give every operand a register.
+    fn check_registers(&mut self, operands: &[Operand], clobbers: RegSet) -> Result<()> {
+        let (mut written, mut read) = (RegSet::EMPTY, RegSet::EMPTY);
+        for operand in operands.iter().filter(|operand| operand.constraint == Constraint::Fixed) {
+            let is_early = |def: &Operand| def.access == Access::EarlyDef && def.reg == operand.reg;
+            let set = if operand.is_def() { &mut written } else { &mut read };
+            if set.contains(operand.reg) || operand.access == Access::Use && operands.iter().any(is_early) {
+                return Err(Error::malformed("two operands of inline assembly are in the same register"));
+            }
+            set.insert(operand.reg);
+        }
+        let named = clobbers.union(written).union(read);
+        self.mir.frame.named_by_assembly = self.mir.frame.named_by_assembly.union(named);
+        let free = |set: RegSet| set.minus(named).minus(RegSet::range(BASE_POINTER, FRAME_POINTER));
+        let accepted = |operand: &Operand| {
+            let class = self.mir.vregs[operand.vreg].class.registers();
+            match operand.constraint {
+                Constraint::Fpr => class.intersect(FPRS),
+                Constraint::Vr => VRS,
+                _ => class,
+            }
+        };
+        let open = || operands.iter().filter(|operand| operand.constraint != Constraint::Fixed);
+        for set in open().map(accepted) {
+            let count = |wanted: fn(Access) -> bool| {
+                open().filter(|other| wanted(other.access) && !accepted(other).intersect(set).is_empty()).count()
+            };
+            let is_tied_def = |index: usize| operands.iter().any(|other| other.access == Access::TiedTo(index as u8));
+            let tied_early =
+                (0..operands.len()).filter(|&at| operands[at].access == Access::EarlyDef && is_tied_def(at));
+            let shared = tied_early.filter(|&at| accepted(&operands[at]) == set).count();
+            let at_start = count(|access| access != Access::Def).saturating_sub(shared);
+            if at_start.max(count(|access| matches!(access, Access::Def | Access::EarlyDef))) > free(set).len() as usize
+            {
+                return Err(too_many());
+            }
+        }
         Ok(())
     }
+
+    /// Selects a `callbr`.
+    pub(super) fn assembly_goto(&mut self, from: Source, call: Value, probabilities: &[f32]) -> Result<()> {
+        let (func, targets) = (self.func, self.func.targets(call));
+        // The results are named in the first successor alone, which may have been selected before their users.
+        self.scratch.demands[call].other = VReg::NONE;
+        for part in
+            func.instructions(targets[0]).filter(|&part| func[part].op == Op::Part && func[part].args[0] == call)
+        {
+            self.instruction(part)?;
+        }
+        let taken = self.assembly(call, self.inline_assembly(call).ok_or_else(mismatch)?, targets.len() - 1)?;
+        targets.iter().for_each(|&to| self.prepare_arguments(to, &[]));
+        let mut rest = (Target::Ir(targets[0]), probabilities[0]);
+        for (label, &to) in targets.iter().enumerate().skip(1) {
+            let edges = [(Target::Ir(to), probabilities[label]), rest];
+            let weight = edges[0].1 + rest.1;
+            let test = self.new_block(from.frequency * weight, |this, test| {
+                let field = this.op(Isa::Cmpdi, &[taken], label as i64);
+                this.branch(test.block, Condition::of(field, IntPredicate::Eq), edges);
+            });
+            rest = (Target::Made(test), weight);
+        }
+        self.jump(from.block, rest.0);
+        Ok(())
+    }
+}
+
+fn add_register(statement: &mut Statement, place: Place, mut operand: Operand) -> Result<()> {
+    if matches!(place, Place::Named(_)) && operand.constraint != Constraint::Fixed {
+        statement.stand_ins.push((statement.operands.len(), std::mem::replace(&mut operand.reg, Reg::R0).number()));
+    }
+    statement.add(operand).map(drop)
 }

@@ -77,7 +77,7 @@ impl<'a> Context<'a> {
         self.assign_slots()
     }
 
-    pub(super) fn reserve_frame_registers(&mut self) {
+    pub(super) fn reserve_frame_registers(&mut self) -> Result<()> {
         let frame = &mut self.mir.frame;
         let realigns = self.mir.slots.iter().any(|slot| matches!(slot, SlotData::Local { align: 17.., .. }));
         let asked = match self.target.frame_pointer {
@@ -90,6 +90,15 @@ impl<'a> Context<'a> {
         }
         if realigns {
             frame.reserved.insert(BASE_POINTER);
+        }
+        if self.module.attributes_of(self.func.id).function.has(AttrFlags::NAKED) && !frame.dynamic && !realigns {
+            frame.reserved = brisel_isa::RegSet::EMPTY;
+        }
+        match frame.reserved.intersect(frame.named_by_assembly).first().map(Reg::number) {
+            Some(number) => Err(Error::unsupported(format_args!(
+                "inline assembly that uses r{number} while it points at the frame"
+            ))),
+            None => Ok(()),
         }
     }
 
@@ -194,7 +203,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn call(&mut self, call: Value) -> Result<()> {
         if let Some(assembly) = self.inline_assembly(call) {
-            return self.empty_assembly(call, assembly);
+            return self.assembly(call, assembly, 0).map(drop);
         }
         if self.func.call_site(call).is_some_and(|site| site.tail == Tail::MustTail) {
             return Err(Error::unsupported(
@@ -425,13 +434,13 @@ impl<'a> Context<'a> {
     /// A frame that `longjmp` may come back to must outlive every call.
     fn calls_setjmp(&mut self) -> bool {
         if self.entry.calls_setjmp.is_none() {
-            let mut calls = self
-                .func
-                .blocks()
-                .flat_map(|block| self.func.instructions(block))
-                .filter(|&v| self.func[v].op.is_call());
-            self.entry.calls_setjmp =
-                Some(calls.any(|call| self.callee_flags(call).contains(AttrFlags::RETURNS_TWICE)));
+            let mut calls =
+                self.func.blocks().flat_map(|block| self.func.instructions(block)).filter(|&v| {
+                    self.func[v].op.is_call() || self.func[v].intrinsic() == Some(Intrinsic::EhSjljSetjmp)
+                });
+            self.entry.calls_setjmp = Some(calls.any(|call| {
+                !self.func[call].op.is_call() || self.callee_flags(call).contains(AttrFlags::RETURNS_TWICE)
+            }));
         }
         self.entry.calls_setjmp == Some(true)
     }

@@ -116,7 +116,7 @@ impl Context<'_> {
     }
 
     /// Emits what the arguments of the edges to `to` need, unless that has been done.
-    fn prepare_arguments(&mut self, to: Block, exception: &[VReg]) {
+    pub(super) fn prepare_arguments(&mut self, to: Block, exception: &[VReg]) {
         if self.mir.blocks[to].params.range().is_empty() || self.scratch.edges.current[to].1.is_some() {
             return;
         }
@@ -195,7 +195,7 @@ impl Context<'_> {
         {
             return Ok(func.previous(call));
         }
-        if node.op != Op::Invoke {
+        if !matches!(node.op, Op::Invoke | Op::CallBr) {
             targets.iter().for_each(|&to| self.prepare_arguments(to, &[]));
         }
         let source = Source { block, frequency: self.flow.frequencies.of(block) };
@@ -217,7 +217,7 @@ impl Context<'_> {
             Op::IndirectBr => self.indirect_branch(source, node.args[0], targets, probabilities),
             Op::Invoke => self.invoke(source, terminator, probabilities)?,
             Op::Unreachable => self.finish_block(block, Opcode::Unreachable, Link::None, &[]),
-            Op::CallBr => return Err(Error::unsupported("inline assembly that jumps (`asm goto`)")),
+            Op::CallBr => self.assembly_goto(source, terminator, probabilities)?,
             _ => return self.refuse(terminator),
         }
         Ok(previous)

@@ -23,6 +23,7 @@ impl Context<'_> {
         let single = node.ty == Type::F32;
         let counted = |reg| Int { reg, ext: Ext::ZERO };
         let result: Int = match (intrinsic, arguments) {
+            (Power, _) => return self.power_intrinsic(value),
             _ if node.ty.is_vector() => match self.vector_intrinsic(intrinsic, node.ty, arguments) {
                 Some(reg) => reg.into(),
                 None => return Err(self.unknown_intrinsic(value)),
@@ -62,6 +63,9 @@ impl Context<'_> {
                 let frame = self.frame_address(depth, 1)?;
                 self.load_from(Type::PTR, Address::Offset(frame, SAVED_LR), false).into()
             }
+            (ReadRegister | ReadVolatileRegister, &[name]) if node.ty.is_int() => self.read_register(name)?.into(),
+            (GetRounding, _) => self.get_rounding().into(),
+            (EhSjljSetjmp, &[buffer]) => self.set_jump(buffer).into(),
             (InvariantStart, _) => self.number(0).into(),
             _ => return self.intrinsic_for_effect(value, intrinsic, arguments),
         };
@@ -86,6 +90,8 @@ impl Context<'_> {
                 let secret = self.reg(secret);
                 self.store_to(Type::PTR, secret, Address::Slot(guard, 0));
             }
+            (Intrinsic::SetRounding, &[mode]) => self.set_rounding(mode),
+            (Intrinsic::EhSjljLongjmp, &[buffer]) => self.long_jump(buffer),
             (Intrinsic::VaStart, &[list]) => {
                 let (first, address) = (self.variadic_arguments(), self.address(list));
                 self.store_to(Type::PTR, first, address);
@@ -121,7 +127,7 @@ impl Context<'_> {
         Ok((0..depth + extra).fold(own, |frame, _| self.op(Isa::Ld, &[frame], 0)))
     }
 
-    fn unknown_intrinsic(&self, value: Value) -> Error {
+    pub(super) fn unknown_intrinsic(&self, value: Value) -> Error {
         match self.func.call_site(value).and_then(|site| site.declaration.get()) {
             Some(id) => {
                 Error::unsupported(format_args!("the intrinsic `{}`", self.module.globals[id].name.escape_ascii()))

@@ -18,6 +18,7 @@ mod bits;
 mod calls;
 mod conditions;
 mod constants;
+mod constraints;
 mod control;
 mod derive;
 mod expressions;
@@ -25,7 +26,9 @@ mod facts;
 mod float;
 mod instructions;
 mod intrinsics;
+mod machine_state;
 mod memory;
+mod power;
 mod permutations;
 mod remarks;
 mod selects;
@@ -149,8 +152,7 @@ impl Context<'_> {
         for &block in self.flow.cfg.order().iter().rev() {
             self.select_block(block)?;
         }
-        self.reserve_frame_registers();
-        Ok(())
+        self.reserve_frame_registers()
     }
 
     fn select_block(&mut self, block: Block) -> Result<()> {

@@ -48,6 +48,12 @@ pub(super) struct Sharing {
     constants: Recent,
 }
 
+/// Whether nothing is reused across an instruction: it clobbers registers, or may change the floating-point mode.
+fn is_barrier(opcode: Opcode) -> bool {
+    use brisel_isa::Op::{Mtfsb0, Mtfsb1, Mtfsf, Mtvscr};
+    matches!(opcode, Opcode::Call | Opcode::Snippet | Opcode::Isa(Mtfsb0 | Mtfsb1 | Mtfsf | Mtvscr))
+}
+
 impl Sharing {
     pub(super) fn run(&mut self, mir: &mut Function, aliases: &[(VReg, VReg)], target: &Subtarget) {
         self.replacements.clear();
@@ -116,7 +122,7 @@ impl Sharing {
             for operand in mir.operands[inst.operand_range()].iter_mut().filter(|operand| !operand.vreg.is_none()) {
                 operand.vreg = self.resolve(operand.vreg);
             }
-            if inst.opcode == Opcode::Call {
+            if is_barrier(inst.opcode) {
                 stretch = self.new_stretch();
                 self.constants.clear();
             } else if inst.opcode == Opcode::Constant && is_wide(inst.imm, target.prefixed) {

@@ -1,8 +1,9 @@
 //! The stack protector: a function that is at risk copies the thread's secret word to a slot above its other locals,
 //! and calls `__stack_chk_fail` if the slot has changed when it returns.
 //!
-//! This rewrites IR, before legalization. It protects every function that LLVM would, and a few more.
+//! It protects every function that LLVM would, and a few more.
 
+use super::{call, exits, instructions};
 use brisel_ir::*;
 
 /// Where the C library keeps the secret, from the thread pointer.
@@ -10,16 +11,11 @@ const SECRET_OFFSET: i64 = -0x7010;
 const DEFAULT_BUFFER_SIZE: u64 = 8;
 
 /// Returns whether the function, and so its control flow, has changed.
-pub fn protect_stack(module: &Module, func: &mut Function) -> Result<bool> {
-    let attributes = &module.attributes_of(func.id).function;
+pub(super) fn insert(module: &Module, func: &mut Function, attributes: &AttrSet) -> Result<bool> {
     if !attributes.has(AttrFlags::SSP | AttrFlags::SSP_STRONG | AttrFlags::SSP_REQ) {
         return Ok(false);
     }
-    const FLAGS: [&str; 3] = ["stack-protector-guard", "stack-protector-guard-reg", "stack-protector-guard-offset"];
-    if let Some(flag) = FLAGS.iter().find(|flag| module.flag(flag).is_some()) {
-        return Err(Error::unsupported(format_args!("the module flag `{flag}`")));
-    }
-    let exits: Vec<Value> = func.blocks().filter_map(|block| exit_of(func, block)).collect();
+    let (offset, exits) = (secret_offset(module)?, exits(func));
     if exits.is_empty() || !is_at_risk(module, func, attributes) {
         return Ok(false);
     }
@@ -27,14 +23,13 @@ pub fn protect_stack(module: &Module, func: &mut Function) -> Result<bool> {
     let first = func.first(Block::ENTRY);
     let mut b = Builder::before(module, func, first);
     let slot = b.alloca(Type::PTR, 8);
-    let secret = load_secret(&mut b);
+    let secret = load_secret(&mut b, offset);
     b.intrinsic(Intrinsic::StackProtector, Type::VOID, &[secret, slot]);
 
     let smashed = b.func.add_block();
     b.switch_to(smashed);
-    let signature = module.types.function(Type::VOID, &[], false);
     let handler = b.func.external("__stack_chk_fail");
-    b.call(CallSite { signature, ..CallSite::default() }, handler, &[]);
+    call(&mut b, handler, &[]);
     b.op(Op::Unreachable, Type::VOID, &[]);
 
     for exit in exits {
@@ -42,19 +37,30 @@ pub fn protect_stack(module: &Module, func: &mut Function) -> Result<bool> {
         let rest = b.func.split_block(exit);
         b.switch_to(block);
         b.location = location;
-        let (secret, copy) = (load_secret(&mut b), load_volatile(&mut b, slot));
+        let (secret, copy) = (load_secret(&mut b, offset), load_volatile(&mut b, slot));
         let is_intact = b.icmp(IntPredicate::Eq, secret, copy);
         b.branch(is_intact, rest, smashed);
     }
     Ok(true)
 }
 
-/// The instruction with which a block leaves the function, if it does.
-fn exit_of(func: &Function, block: Block) -> Option<Value> {
-    let ret = Some(func.terminator(block)).filter(|&last| func[last].op == Op::Ret)?;
-    let must_be_last =
-        |&call: &Value| func[call].op.is_call() && func.call_site(call).is_some_and(|site| site.tail == Tail::MustTail);
-    func.instructions_reversed(block).take(3).find(must_be_last).or(Some(ret))
+/// The secret's offset from the thread pointer; `None` if it is in `__stack_chk_guard`.
+fn secret_offset(module: &Module) -> Result<Option<i64>> {
+    let text = |flag| module.flag(flag).and_then(|id| module.metadata_view().string(id));
+    let refuse = |what, name: &[u8]| Err(Error::unsupported(format_args!("the {what} `{}`", name.escape_ascii())));
+    if let Some(name) = text("stack-protector-guard-reg").filter(|&name| name != b"r13") {
+        return refuse("stack protector's register", name);
+    }
+    if let Some(name) = text("stack-protector-guard-symbol").filter(|&name| name != b"__stack_chk_guard") {
+        return refuse("stack protector's symbol", name);
+    }
+    let offset = module.int_flag("stack-protector-guard-offset").map_or(SECRET_OFFSET, |offset| (offset as i32).into());
+    match text("stack-protector-guard") {
+        None if module.triple.as_ref().is_some_and(|triple| !triple.contains("-linux")) => Ok(None),
+        None | Some(b"tls") => Ok(Some(offset)),
+        Some(b"global") => Ok(None),
+        Some(kind) => refuse("kind of stack protector", kind),
+    }
 }
 
 /// `sspreq` protects always, `sspstrong` if a local's address is used for more than a plain access, and `ssp` if a
@@ -71,7 +77,7 @@ fn is_at_risk(module: &Module, func: &Function, attributes: &AttrSet) -> bool {
     let overruns = |address: Value, ty| {
         is_local(&address) && module.types.layout(ty).size > module.types.layout(func[address].element_type()).size
     };
-    func.blocks().flat_map(|block| func.instructions(block)).any(|value| match (func[value].op, func.operands(value)) {
+    instructions(func).any(|value| match (func[value].op, func.operands(value)) {
         (Op::Alloca, &[count]) => {
             let ty = func[value].element_type();
             func.as_int(count) != Some(1)
@@ -84,9 +90,12 @@ fn is_at_risk(module: &Module, func: &Function, attributes: &AttrSet) -> bool {
     })
 }
 
-fn load_secret(b: &mut Builder) -> Value {
-    let thread = b.intrinsic(Intrinsic::ThreadPointer, Type::PTR, &[]);
-    let address = b.offset(thread, SECRET_OFFSET);
+fn load_secret(b: &mut Builder, offset: Option<i64>) -> Value {
+    let base = match offset {
+        Some(_) => b.intrinsic(Intrinsic::ThreadPointer, Type::PTR, &[]),
+        None => b.func.external("__stack_chk_guard"),
+    };
+    let address = b.offset(base, offset.unwrap_or(0));
     load_volatile(b, address)
 }
 

@@ -1,0 +1,87 @@
+//! The intrinsics that reach into the machine: named registers, the rounding mode and `__builtin_setjmp`.
+
+use super::Context;
+use super::instructions::{SP, THREAD, TOC};
+use crate::mir::registers::{BASE_POINTER, CRS, FRAME_POINTER, GPRS, VSRS};
+use crate::mir::{Access, Class, Operand, Snippet, VReg};
+use brisel_ir::metadata::MdId;
+use brisel_ir::{Error, Op, Result, Type, Value};
+use brisel_isa::{CrBit, Inst, Op as Isa, Reg, pack2};
+
+/// What the five words of `__builtin_setjmp`'s buffer hold, as in LLVM. The front end stores the stack pointer.
+const SAVED_REGISTERS: [(Reg, i64); 3] = [(FRAME_POINTER, 0), (Reg::TOC, 24), (BASE_POINTER, 32)];
+const SAVED_ADDRESS: i64 = 8;
+const SAVED_STACK: i64 = 16;
+const BUFFER: Reg = Reg::gpr(3);
+/// The mask of the FPSCR's field that holds the rounding mode.
+const LAST_FIELD: i64 = 1;
+/// The BO operand of a branch that is always taken.
+const ALWAYS: i64 = 20;
+
+impl Context<'_> {
+    pub(super) fn read_register(&mut self, name: Value) -> Result<VReg> {
+        let (view, node) = (self.func.metadata_view(self.module), &self.func[name]);
+        let name = (node.op == Op::Metadata).then(|| view.string(view.element(MdId(node.data), 0))).flatten();
+        let reg = match name.unwrap_or_default() {
+            b"r1" | b"sp" => SP,
+            b"r2" => TOC,
+            b"r13" => THREAD,
+            name => return Err(Error::unsupported(format_args!("reading the register `{}`", name.escape_ascii()))),
+        };
+        self.mir.frame.uses_toc |= reg == TOC;
+        Ok(self.op(Isa::Or, &[reg; 2], 0))
+    }
+
+    /// Turns the two bits of the FPSCR's rounding mode into C's `FLT_ROUNDS`, or back: 0 and 1 change places.
+    fn translate_rounding(&mut self, bits: VReg) -> VReg {
+        let high = self.field(bits, 1, 1);
+        let toggle = self.op(Isa::Xori, &[high], 1);
+        let mode = self.op(Isa::Xor, &[bits, toggle], 0);
+        self.field(mode, 0, 2)
+    }
+
+    fn status(&mut self) -> VReg {
+        let status = self.op(Isa::Mffs, &[], 0);
+        self.float_bits(Type::F64, status)
+    }
+
+    pub(super) fn get_rounding(&mut self) -> VReg {
+        let status = self.status();
+        self.translate_rounding(status)
+    }
+
+    pub(super) fn set_rounding(&mut self, mode: Value) {
+        let (mode, status) = (self.reg(mode), self.status());
+        let mode = self.translate_rounding(mode);
+        let status = self.op(Isa::Rldimi, &[status, mode], pack2(0, 62));
+        let status = self.float_from_bits(Type::F64, status);
+        self.op(Isa::Mtfsf, &[status], Inst::new(Isa::Mtfsf, &[], 0).with_widest_imm(LAST_FIELD).imm);
+    }
+
+    /// Every register is lost on the way back, so the frame saves all that its caller may need.
+    pub(super) fn set_jump(&mut self, buffer: Value) -> VReg {
+        let mut insts = SAVED_REGISTERS.map(|(reg, at)| Inst::new(Isa::Std, &[reg, BUFFER], at)).to_vec();
+        insts.extend([
+            Inst::new(Isa::Bcl, &[Reg::cr(7).bit(CrBit::Un)], pack2(ALWAYS, 12)),
+            Inst::new(Isa::Addi, &[BUFFER, Reg::R0], 1),
+            Inst::new(Isa::B, &[], 16),
+            Inst::new(Isa::Mflr, &[Reg::R0], 0),
+            Inst::new(Isa::Std, &[Reg::R0, BUFFER], SAVED_ADDRESS),
+            Inst::new(Isa::Addi, &[BUFFER, Reg::R0], 0),
+        ]);
+        (self.mir.frame.calls, self.mir.frame.returns_twice) = (true, true);
+        let (result, buffer) = (self.mir.add_vreg(Class::Int), self.reg(buffer));
+        let operands = [Operand::fixed(result, Access::Def, BUFFER), Operand::fixed(buffer, Access::Use, BUFFER)];
+        self.snippet(&operands, Snippet { clobbers: GPRS.union(CRS).union(VSRS), ..Snippet::of(&insts) });
+        result
+    }
+
+    pub(super) fn long_jump(&mut self, buffer: Value) {
+        let load = |(reg, at)| Inst::new(Isa::Ld, &[reg, BUFFER], at);
+        let mut insts = vec![load((Reg::R0, SAVED_ADDRESS)), Inst::new(Isa::Mtctr, &[Reg::R0], 0)];
+        insts.extend(SAVED_REGISTERS.into_iter().chain([(Reg::SP, SAVED_STACK)]).map(load));
+        insts.push(Inst::new(Isa::Bctr, &[], 0));
+        let buffer = self.reg(buffer);
+        self.snippet(&[Operand::fixed(buffer, Access::Use, BUFFER)], Snippet::of(&insts));
+    }
+}
