@@ -21,6 +21,7 @@ const ADVANCE: u8 = 0x40;
 const OFFSET: u8 = 0x80;
 const RESTORE: u8 = 0xc0;
 const ADVANCE_1: u8 = 0x02;
+const ADVANCE_2: u8 = 0x03;
 const ADVANCE_4: u8 = 0x04;
 const RESTORE_EXTENDED: u8 = 0x06;
 const REGISTER: u8 = 0x09;
@@ -101,6 +102,7 @@ impl Frames {
                 0 => {}
                 words @ ..0x40 => out.push(ADVANCE | words as u8),
                 words @ ..0x100 => out.extend([ADVANCE_1, words as u8]),
+                words @ ..0x1_0000 => out.extend([ADVANCE_2, words as u8, (words >> 8) as u8]),
                 words => out.extend([ADVANCE_4].into_iter().chain(words.to_le_bytes())),
             }
             position = offset;

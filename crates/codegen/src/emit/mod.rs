@@ -9,6 +9,7 @@ mod exceptions;
 mod expand;
 pub(crate) mod memory;
 mod pseudo;
+mod redundant;
 
 use crate::Subtarget;
 use crate::frame::{Frame, ShrinkWrap};
@@ -24,6 +25,7 @@ const FUNCTION_ALIGN: u32 = 16;
 /// Finishes one allocated function after another.
 #[derive(Debug, Default)]
 pub struct Finisher {
+    redundancies: redundant::Redundancies,
     frame: Frame,
     wrap: ShrinkWrap,
     body: body::Body,
@@ -44,6 +46,10 @@ impl Finisher {
         target: &Subtarget,
     ) -> Result<FunctionCode> {
         let attributes = &module.attributes_of(function.id).function;
+        // A second return from a call finds slots changed, unlike the registers that held the same.
+        if target.optimizes() && !function.frame.returns_twice {
+            self.redundancies.remove(function);
+        }
         self.frame.plan(function, attributes, target)?;
         self.wrap.place(function, &self.frame, target.optimizes());
         self.frame.place_toc_save(self.wrap.frequency);
