@@ -124,6 +124,10 @@ pub enum UnwindStep {
     InRegister(DwarfRegister, DwarfRegister),
     /// The register holds the caller's value again.
     Restored(DwarfRegister),
+    /// Pushes the whole state on a stack.
+    Remember,
+    /// Pops it.
+    Recall,
 }
 
 /// Code from which an exception goes to a landing pad. From any other code it goes to the caller.

@@ -1,6 +1,6 @@
 //! `.eh_frame`: each procedure's unwind steps as DWARF call frame instructions.
 //!
-//! There is one common entry for each personality routine, and one for procedures without any. Five kinds of step are
+//! There is one common entry for each personality routine, and one for procedures without any. A few kinds of step are
 //! all that POWER frames need, so they are encoded straight into the section.
 
 use crate::model::{Header, Model, Relocation, RelocationKind, SymbolId};
@@ -25,6 +25,8 @@ const ADVANCE_2: u8 = 0x03;
 const ADVANCE_4: u8 = 0x04;
 const RESTORE_EXTENDED: u8 = 0x06;
 const REGISTER: u8 = 0x09;
+const REMEMBER: u8 = 0x0a;
+const RECALL: u8 = 0x0b;
 const DEFINE_CFA: u8 = 0x0c;
 const CFA_REGISTER: u8 = 0x0d;
 const CFA_OFFSET: u8 = 0x0e;
@@ -123,6 +125,8 @@ impl Frames {
                 UnwindStep::InRegister(register, holder) => out.extend([REGISTER, register.0, holder.0]),
                 UnwindStep::Restored(DwarfRegister(register @ ..0x40)) => out.push(RESTORE | register),
                 UnwindStep::Restored(register) => out.extend([RESTORE_EXTENDED, register.0]),
+                UnwindStep::Remember => out.push(REMEMBER),
+                UnwindStep::Recall => out.push(RECALL),
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::layout::{Goal, Placed};
 use crate::mir::{Block, Function};
 use brisel_ir::{EntityVec, Error, Result, Value};
 use brisel_isa::{Inst, Op, Reg, pack2};
-use brisel_object::{CallSite, Fixup, FunctionCode, LocalEntry, Reference, Symbol};
+use brisel_object::{CallSite, Fixup, FunctionCode, LocalEntry, Reference, Symbol, UnwindStep};
 
 const BRANCH_REACH: u32 = 1 << 15;
 const JUMP_REACH: u64 = 1 << 25;
@@ -28,6 +28,8 @@ pub(super) struct Assembler {
     /// The offset of each branch to a piece, and the mask of its displacement.
     branches: Vec<(u32, u32, Block)>,
     state: UnwindState,
+    /// The step and the offset at which the state last ceased to be the whole frame's, which is shorter to recall.
+    left_frame: Option<(usize, u32)>,
     /// Whether the last call site may grow, because no call since unwinds to the caller.
     site_is_open: bool,
     /// The IR instruction from each offset on, if the function has debug information.
@@ -82,7 +84,7 @@ impl Assembler {
         }
         self.branches.clear();
         self.origins.clear();
-        (self.state, self.site_is_open) = (UnwindState::default(), false);
+        (self.state, self.left_frame, self.site_is_open) = (UnwindState::default(), None, false);
         for (index, placed) in job.placed.iter().enumerate() {
             self.piece(job, placed, self.far[index], code);
         }
@@ -116,11 +118,20 @@ impl Assembler {
     }
 
     fn enter(&mut self, job: &Job<'_>, state: UnwindState, code: &mut FunctionCode) {
-        if state != self.state {
-            let at = offset(code);
-            job.frame.unwind_steps(self.state, state, |step| code.unwind.push((at, step)));
-            self.state = state;
+        if state == self.state {
+            return;
         }
+        let (at, framed) = (offset(code), job.frame.state(true));
+        if let Some((index, left_at)) = self.left_frame.take_if(|_| state == framed) {
+            code.unwind.insert(index, (left_at, UnwindStep::Remember));
+            code.unwind.push((at, UnwindStep::Recall));
+        } else {
+            if self.state == framed {
+                self.left_frame = Some((code.unwind.len(), at));
+            }
+            job.frame.unwind_steps(self.state, state, |step| code.unwind.push((at, step)));
+        }
+        self.state = state;
     }
 
     fn piece(&mut self, job: &Job<'_>, placed: &Placed, far: bool, code: &mut FunctionCode) {

@@ -6,7 +6,6 @@
 
 use super::is_always_copied;
 use crate::emit::body::{Body, Exit};
-use crate::frame::UnwindState;
 use crate::mir::Block;
 use brisel_ir::EntityVec;
 use brisel_ir::analysis::Cfg;
@@ -33,8 +32,6 @@ pub(super) struct Chains {
     links: EntityVec<Block, Link>,
     /// The gain above the source's position and the edge's index, so that the best sorts first.
     edges: Vec<u64>,
-    /// Kept together, because each change to or from the frame lengthens the unwind table.
-    frameless: Vec<Block>,
     cold: Vec<Block>,
 }
 
@@ -55,17 +52,12 @@ impl Chains {
         }
         for &head in cfg.order().iter().filter(|&&piece| !self.links[piece].has_previous) {
             let chain = std::iter::successors(Some(head), |&piece| self.links[piece].next.get());
-            if head == Block::ENTRY {
-                order.extend(chain);
-            } else if chain.clone().all(|piece| body.pieces[piece].frequency < COLD) {
+            if head != Block::ENTRY && chain.clone().all(|piece| body.pieces[piece].frequency < COLD) {
                 self.cold.extend(chain);
-            } else if body.pieces[head].state == UnwindState::default() {
-                self.frameless.extend(chain);
             } else {
                 order.extend(chain);
             }
         }
-        order.append(&mut self.frameless);
         order.append(&mut self.cold);
     }
 

@@ -143,6 +143,8 @@ impl Printer<'_> {
             UnwindStep::SavedAt(register, offset) => writeln!(self, "\t.cfi_offset {}, {offset}", register.0),
             UnwindStep::InRegister(register, holder) => writeln!(self, "\t.cfi_register {}, {}", register.0, holder.0),
             UnwindStep::Restored(register) => writeln!(self, "\t.cfi_restore {}", register.0),
+            UnwindStep::Remember => writeln!(self, "\t.cfi_remember_state"),
+            UnwindStep::Recall => writeln!(self, "\t.cfi_restore_state"),
         }
     }
 }
