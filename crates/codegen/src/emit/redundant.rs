@@ -111,7 +111,8 @@ impl Redundancies {
 fn step(function: &Function, index: usize, contents: &mut Contents) -> bool {
     let inst = &function.insts[index];
     let operands = function.operands_of(inst);
-    let tracked = |operand: usize| Some(operands[operand].reg).filter(|&reg| GPRS.contains(reg)).map(|reg| usize::from(reg.0));
+    let tracked =
+        |operand: usize| Some(operands[operand].reg).filter(|&reg| GPRS.contains(reg)).map(|reg| usize::from(reg.0));
     let new = match (inst.opcode, inst.link) {
         (Opcode::Constant, _) => content(SMALL_CONSTANT, inst.imm),
         (Opcode::Address, Link::Reference(reference)) => content(ADDRESS, reference.into()),
@@ -148,7 +149,8 @@ fn step(function: &Function, index: usize, contents: &mut Contents) -> bool {
 /// If a block ends by comparing a whole register with a constant: the edge on which they are equal, and the two.
 #[inline]
 fn tested_equality(function: &Function, block: Block) -> Option<(usize, Reg, Content)> {
-    let [.., compare @ Inst { opcode: Opcode::Isa(Op::Cmpdi | Op::Cmpldi), .. }, branch] = function.insts_of(block) else {
+    let [.., compare @ Inst { opcode: Opcode::Isa(Op::Cmpdi | Op::Cmpldi), .. }, branch] = function.insts_of(block)
+    else {
         return None;
     };
     let (&[field, compared], &[tested]) = (function.operands_of(compare), function.operands_of(branch)) else {

@@ -11,7 +11,7 @@ use brisel_ir::EntityVec;
 use brisel_ir::analysis::Cfg;
 
 /// How many instructions a call must save on average, to be worth one more word of code.
-const RUNS_PER_WORD: f32 = 0.15;
+const RUNS_PER_WORD: f32 = 0.25;
 const MAX_COPIED_INSTS: usize = 6;
 
 const AFTER_USER: u8 = 1;

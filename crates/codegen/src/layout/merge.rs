@@ -11,7 +11,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 /// How often one more jump may run, for each call of the function, to save a word of code.
-const RUNS_PER_WORD: f32 = 0.02;
+const RUNS_PER_WORD: f32 = 0.03;
 
 #[derive(Debug, Default)]
 pub(super) struct Merger {

@@ -19,7 +19,7 @@ const MAX_GOTO_WORDS: u32 = 20;
 /// The longest piece that is copied to save a jump.
 const MAX_COPY_WORDS: u32 = 24;
 /// How often a jump must run, for each call of the function, to be worth one more word of code.
-const RUNS_PER_WORD: f32 = 0.1;
+const RUNS_PER_WORD: f32 = 0.25;
 /// A loop is aligned if it is this short, and runs this often for each call.
 const MAX_ALIGNED_WORDS: u32 = 8;
 const MIN_ALIGNED_FREQUENCY: f32 = 64.0;
