@@ -104,9 +104,9 @@ fn bad_options_say_what_is_supported() {
 fn what_changes_behaviour_is_refused_by_name() {
     for (header, name) in [
         ("safestack", "`safestack`"),
-        (r#""patchable-function-entry"="2""#, "`patchable-function-entry`"),
+        (r#""patchable-function-entry"="many""#, "`patchable-function-entry`"),
         (r#""zero-call-used-regs"="all""#, "`zero-call-used-regs`"),
-        (r#""target-features"="+rop-protect""#, "`+rop-protect`"),
+        (r#""target-features"="+longcall""#, "`+longcall`"),
         (r#""target-features"="+vsx,-altivec""#, "`-altivec`"),
         (r#""target-cpu"="pwr6""#, "`pwr6`"),
         (r#"gc "shadow-stack""#, "shadow-stack"),

@@ -17,6 +17,7 @@ int main(void) {
   CHECK(vec_any_eq(a, b) && !vec_all_eq(a, b) && vec_any_ne(a, b) && !vec_all_ne(a, b));
   CHECK(vec_all_eq(vec_perm(a, b, order), ((vector int){1 << 24, 1, -2, -4})));
   CHECK(vec_ctf(b, 1)[1] == 2.5f && vec_all_gt(two, ((vector double){1, 3})));
+  CHECK(vec_nmsub(two, two, two)[1] == -12 && __builtin_ppc_fnmsub(two[0], two[1], 1) == -7);
   CHECK(vec_ld(offset, memory)[0] == 5 && vec_lde(offset, memory)[1] == 6);
   CHECK(vec_vsx_ld(offset - 16, memory)[3] == 5);
   vec_st(b, offset, memory);

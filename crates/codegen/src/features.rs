@@ -4,7 +4,7 @@
 //! lowers the CPU, and switching off one of POWER8's is refused. The last mention of a feature counts.
 
 use brisel_ir::{Error, ErrorKind, Result};
-use brisel_isa::Cpu;
+use brisel_isa::{Cpu, Op};
 
 /// The later instruction sets, as bits.
 const ISA_3_0: u8 = 1;
@@ -13,6 +13,8 @@ const POWER9_VECTOR: u8 = 4;
 const ISA_3_1: u8 = 8;
 const POWER10_VECTOR: u8 = 16;
 const PREFIXED: u8 = 32;
+const ROP_PROTECT: u8 = 64;
+const PRIVILEGED: u8 = 128;
 const POWER9: u8 = ISA_3_0 | POWER9_ALTIVEC | POWER9_VECTOR;
 const POWER10: u8 = POWER9 | ISA_3_1 | POWER10_VECTOR;
 
@@ -36,7 +38,7 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         | b"power8-altivec" | b"power8-vector" | b"stfiwx" | b"vsx" => Feature::Required,
 
         b"aix" | b"aix-shared-lib-tls-model-opt" | b"aix-small-local-dynamic-tls" | b"aix-small-local-exec-tls"
-        | b"booke" | b"e500" | b"efpu2" | b"longcall" | b"msync" | b"ppc4xx" | b"ppc6xx" | b"rop-protect"
+        | b"booke" | b"e500" | b"efpu2" | b"longcall" | b"msync" | b"ppc4xx" | b"ppc6xx"
         | b"spe" => Feature::Unimplemented,
 
         b"allow-unaligned-fp-access" | b"crbits" | b"crypto" | b"fast-MFLR" | b"float128" | b"fre" | b"fres"
@@ -44,7 +46,7 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         | b"fuse-back2back" | b"fuse-cmp" | b"fuse-logical" | b"fuse-logical-add" | b"fuse-sha3" | b"fuse-store"
         | b"fuse-wideimm" | b"fuse-zeromove" | b"fusion" | b"htm" | b"icbt" | b"invariant-function-descriptors"
         | b"isa-future-instructions" | b"mma" | b"modern-aix-as" | b"paired-vector-memops" | b"pcrelative-memops"
-        | b"ppc-postra-sched" | b"ppc-prera-sched" | b"predictable-select-expensive" | b"privileged"
+        | b"ppc-postra-sched" | b"ppc-prera-sched" | b"predictable-select-expensive"
         | b"quadword-atomics" | b"recipprec" | b"secure-plt" | b"slow-popcntd" | b"two-const-nr"
         | b"vectors-use-two-units" => Feature::Neutral,
 
@@ -54,6 +56,8 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         b"isa-v31-instructions" => Feature::Later { adds: ISA_3_0 | ISA_3_1, removes: ISA_3_1 },
         b"power10-vector" => Feature::Later { adds: POWER10, removes: POWER10_VECTOR },
         b"prefix-instrs" => Feature::Later { adds: PREFIXED, removes: PREFIXED },
+        b"rop-protect" => Feature::Later { adds: ROP_PROTECT, removes: ROP_PROTECT },
+        b"privileged" => Feature::Later { adds: PRIVILEGED, removes: PRIVILEGED },
         _ => return None,
     })
 }
@@ -125,6 +129,12 @@ impl<'a> Features<'a> {
 
     pub fn prefixed(&self) -> bool {
         self.has(POWER10 | PREFIXED)
+    }
+
+    /// The instructions that store and check a hash of the return address, if that is asked for.
+    pub fn return_hash(&self) -> Option<[Op; 2]> {
+        let pair = if self.has(PRIVILEGED) { [Op::Hashstp, Op::Hashchkp] } else { [Op::Hashst, Op::Hashchk] };
+        self.has(ROP_PROTECT).then_some(pair)
     }
 
     fn has(&self, all: u8) -> bool {

@@ -122,6 +122,10 @@ pub struct Subtarget {
     pub level: OptLevel,
     pub optimize_size: bool,
     pub minimize_size: bool,
+    /// The instructions that store and check a hash of the saved return address, under `+rop-protect`.
+    pub return_hash: Option<[brisel_isa::Op; 2]>,
+    /// How many `nop`s to leave for patching: before the function, and after its local entry.
+    pub patch_room: [u32; 2],
     pub pic: bool,
     pub code_model: CodeModel,
     pub frame_pointer: FramePointer,
@@ -145,6 +149,12 @@ impl Subtargets {
     }
 }
 
+fn nop_count(attributes: &brisel_ir::AttrSet, name: &str) -> Result<u32> {
+    let Some(text) = attributes.string(name) else { return Ok(0) };
+    let count = str::from_utf8(text).ok().and_then(|text| text.parse::<u16>().ok()).map(u32::from);
+    count.ok_or_else(|| Error::malformed(format!("`{name}` is `{}`, not a number up to 65535", text.escape_ascii())))
+}
+
 impl Subtarget {
     pub fn of(module: &Module, function: GlobalId, options: &Options) -> Result<Subtarget> {
         let attributes = &module.attributes_of(function).function;
@@ -160,6 +170,11 @@ impl Subtarget {
             prefixed: features.prefixed(),
             level: if attributes.has(AttrFlags::OPTNONE) { OptLevel::O0 } else { options.level },
             optimize_size: attributes.has(AttrFlags::OPTSIZE | AttrFlags::MINSIZE),
+            return_hash: features.return_hash(),
+            patch_room: [
+                nop_count(attributes, "patchable-function-prefix")?,
+                nop_count(attributes, "patchable-function-entry")?,
+            ],
             minimize_size: attributes.has(AttrFlags::MINSIZE),
             pic: options.pic,
             code_model: options.code_model,

@@ -186,6 +186,8 @@ pub struct FunctionCode {
     pub section_prefix: Option<Bytes>,
     /// Bytes that go just before the code.
     pub prefix: Vec<u8>,
+    /// The offset to list in `__patchable_function_entries`.
+    pub patch_site: Option<i64>,
 }
 
 impl FunctionCode {

@@ -38,6 +38,13 @@ impl Object<'_> {
             let label = self.block_symbol(code.id, block);
             self.model.symbols[label].place = Place::In(section, base + u64::from(offset));
         }
+        if let Some(offset) = code.patch_site {
+            let flags = Contents::Data.header().flags | object::elf::SHF_LINK_ORDER;
+            let (group, linked) = (self.group_of(code.id), SymbolId(code.id.0));
+            let list =
+                self.model.section(Header { group, linked, ..Header::new("__patchable_function_entries", flags) });
+            self.model.append_pointer(list, start, offset)?;
+        }
         let tables = self.add_jump_tables(&code, start)?;
         for &(offset, reference) in &code.fixups {
             let (kind, symbol, addend) = self.resolve(&code, &tables, offset, reference)?;

@@ -156,7 +156,7 @@ impl<'m> Object<'m> {
         Header { name: [&*shared.name, b".", name].concat().into(), ..shared }
     }
 
-    fn group_of(&mut self, id: GlobalId) -> GroupId {
+    pub(crate) fn group_of(&mut self, id: GlobalId) -> GroupId {
         self.module.globals[id].comdat.get().map_or(GroupId::NONE, |comdat| self.group_for_comdat(comdat))
     }
 

@@ -18,6 +18,8 @@ const TARGET: Subtarget = Subtarget {
     level: OptLevel::O2,
     optimize_size: false,
     minimize_size: false,
+    return_hash: None,
+    patch_room: [0; 2],
     pic: false,
     code_model: CodeModel::Medium,
     frame_pointer: FramePointer::None,

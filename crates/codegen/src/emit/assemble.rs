@@ -46,6 +46,7 @@ pub(super) struct Job<'a> {
     /// For each of the body's pads, its number in the function's code.
     pub pad_numbers: &'a [u32],
     pub uses_toc: bool,
+    pub patch_room: [u32; 2],
 }
 
 fn offset(code: &FunctionCode) -> u32 {
@@ -82,6 +83,7 @@ impl Assembler {
         if job.uses_toc {
             global_entry(code);
         }
+        leave_patch_room(job.patch_room, code);
         self.branches.clear();
         self.origins.clear();
         (self.state, self.left_frame, self.site_is_open) = (UnwindState::default(), None, false);
@@ -234,6 +236,15 @@ impl Assembler {
         for (&(piece, _), &number) in body.pads.iter().zip(job.pad_numbers) {
             code.landing_pads[number as usize].offset = address(piece);
         }
+    }
+}
+
+fn leave_patch_room([before, after]: [u32; 2], code: &mut FunctionCode) {
+    if before + after > 0 {
+        let nops = |count: u32| (Inst::new(Op::Nop, &[], 0).encode() as u32).to_le_bytes().repeat(count as usize);
+        code.prefix.splice(..0, nops(before));
+        code.bytes.extend(nops(after));
+        code.patch_site = Some(if before > 0 { -(code.prefix.len() as i64) } else { 0 });
     }
 }
 

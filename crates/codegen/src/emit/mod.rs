@@ -83,6 +83,7 @@ impl Finisher {
             body: &self.body,
             placed: &self.layout.placed,
             frame: &self.frame,
+            patch_room: target.patch_room,
             pad_numbers: &self.pads.numbers,
             // A callee's local entry expects the TOC pointer.
             uses_toc: function.frame.uses_toc || self.body.uses_toc || !function.calls.is_empty(),

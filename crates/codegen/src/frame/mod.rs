@@ -31,6 +31,8 @@ const RED_ZONE: u64 = 288;
 /// No process has more address space than this.
 const MAX_SIZE: u64 = 1 << 52;
 const DEFAULT_PROBE_STEP: u64 = 4096;
+/// A shorter step could overwrite what the prologue has saved below r1. No page is this small.
+const MIN_PROBE_STEP: u64 = 512;
 /// The longest step that `stdu` takes.
 const MAX_PROBE_STEP: u64 = 32752;
 
@@ -51,6 +53,8 @@ pub(crate) struct Frame {
     /// The callee-saved registers that the function writes.
     saved: RegSet,
     pub saves_lr: bool,
+    /// What stores and checks the hash of the saved LR, which lies below the saved registers.
+    return_hash: Option<[brisel_isa::Op; 2]>,
     /// Whether the prologue saves the TOC pointer. Otherwise each indirect call does.
     pub saves_toc: bool,
     has_frame_pointer: bool,
@@ -87,6 +91,10 @@ impl Frame {
         self.vector_displacements = target.cpu >= Cpu::Pwr9;
         self.probe_step = probe_step(attributes)?;
         let exposes_frame = self.survey(function);
+        self.return_hash = target.return_hash.filter(|_| self.saves_lr);
+        if self.return_hash.is_some() && !self.red_zone {
+            return Err(Error::unsupported("`+rop-protect` together with `noredzone`"));
+        }
         self.align = STACK_ALIGN;
         if self.has_base_pointer {
             self.align = self.align.max(attributes.int("alignstack").unwrap_or(0));
@@ -181,7 +189,7 @@ impl Frame {
                 end = fits(start.checked_add(size))?;
             }
         }
-        let saved_bytes = self.save_offsets().last().map_or(0, |(_, offset)| offset.unsigned_abs());
+        let saved_bytes = self.lowest_save().unsigned_abs();
         let size = fits((end + saved_bytes).checked_next_multiple_of(self.align))?;
         (self.size, self.call_area) = (size as i64, call_area as i64);
         if is_leaf && size - call_area <= if self.red_zone { RED_ZONE } else { 0 } {
@@ -202,6 +210,11 @@ impl Frame {
             offset = (offset - size) & -size;
             Some((reg, offset))
         })
+    }
+
+    /// The offset from the top of the hash, or without one of the last saved register.
+    fn lowest_save(&self) -> i64 {
+        self.save_offsets().last().map_or(0, |(_, offset)| offset) - if self.return_hash.is_some() { 8 } else { 0 }
     }
 
     /// Whether there is neither a prologue nor an epilogue.
@@ -265,5 +278,5 @@ fn probe_step(attributes: &AttrSet) -> Result<Option<i64>> {
             Error::malformed(format!("`stack-probe-size` is `{}`, which is not a number", text.escape_ascii()))
         })?,
     };
-    Ok(Some((step.clamp(STACK_ALIGN, MAX_PROBE_STEP) & !(STACK_ALIGN - 1)) as i64))
+    Ok(Some((step.clamp(MIN_PROBE_STEP, MAX_PROBE_STEP) & !(STACK_ALIGN - 1)) as i64))
 }

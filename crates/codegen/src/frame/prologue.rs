@@ -47,6 +47,9 @@ impl Frame {
         }
         if self.saves_lr {
             body.put(Op::Std, &[R0, SP], LR_SAVE);
+            if let Some([store, _]) = self.return_hash {
+                body.put(store, &[R0, SP], self.lowest_save());
+            }
         }
         if self.size != 0 {
             top = self.allocate(body);
@@ -168,6 +171,9 @@ impl Frame {
         }
         if self.saves_lr {
             body.put(Op::Mtlr, &[R0], 0);
+            if let Some([_, check]) = self.return_hash {
+                body.put(check, &[R0, SP], self.lowest_save());
+            }
         }
         Ok(())
     }

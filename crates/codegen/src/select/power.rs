@@ -55,6 +55,15 @@ impl Context<'_> {
     fn power_results(&mut self, value: Value, name: &str) -> Result<Option<VReg>> {
         let (ty, mut arguments) = (self.func.ty(value), self.func.call_arguments(value));
         let vector = ["altivec.crypto.", "altivec.", "vsx."].iter().find_map(|family| name.strip_prefix(family));
+        if let (Some(suffix), &[a, b, c]) = (name.strip_prefix("fnmsub."), arguments) {
+            return match suffix {
+                "f32" => self.power_instruction("fnmsubs", ty, arguments, &[]),
+                "f64" => self.power_instruction("fnmsub", ty, arguments, &[]),
+                "v4f32" => self.power_instruction("xvnmsubasp", ty, &[c, a, b], &[]),
+                "v2f64" => self.power_instruction("xvnmsubadp", ty, &[c, a, b], &[]),
+                _ => Ok(None),
+            };
+        }
         let Some(name) = vector else {
             let same = SCALAR.iter().find(|&&known| name.split('.').next() == Some(known) && !name.ends_with("hint"));
             let renamed = RENAMED.iter().find(|known| known.0 == name).map(|known| (known.1, known.2));
