@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::emit::extension;
-use super::shape::container;
+use super::shape::{container, packing};
 use brisel_ir::IntPredicate::*;
 use brisel_ir::*;
 
@@ -31,6 +31,18 @@ impl Lowering<'_> {
                     self.cast(Op::ZExt, holds, ty)
                 });
                 self.binary(Op::Sub, greater, less)
+            }
+            Fshr if args[0] == args[1] && packing(ty).is_some() => {
+                let opposite = match self.uniform(args[2]) {
+                    Some(amount) => self.int(ty, (amount.wrapping_neg() % u64::from(ty.scalar_bits())) as i64),
+                    None => self.negate(args[2]),
+                };
+                self.intrinsic(Fshl, &[args[0], args[0], opposite])
+            }
+            Cttz if packing(ty).is_some() => {
+                let (below, clear) = (self.binary_int(Op::Add, args[0], -1), self.not(args[0]));
+                let trailing = self.binary(Op::And, below, clear);
+                self.intrinsic(Ctpop, &[trailing])
             }
             Fshl | Fshr => self.funnel_shift(intrinsic == Fshl, args),
             SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {

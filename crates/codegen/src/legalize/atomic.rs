@@ -1,9 +1,10 @@
 //! Atomic operations that are not one instruction or reservation loop.
 //!
-//! Floats and vectors are accessed as integers. Wide or misaligned accesses go to libatomic, and every other update is
-//! a loop around a compare-and-exchange.
+//! Floats and vectors are accessed as integers, and 128 bits as a vector. Wider or misaligned accesses go to libatomic,
+//! and every other update is a loop around a compare-and-exchange.
 
 use super::emit::operation;
+use super::shape::V2I64;
 use super::table::is_atomic_width;
 use super::{Lowering, Values};
 use brisel_ir::*;
@@ -18,24 +19,24 @@ impl Lowering<'_> {
         if ty.bits() < 8 || !ty.bits().is_power_of_two() {
             return self.refuse(node.ty, format_args!("an atomic access to `{ty:?}`"));
         }
-        let integer = Type::int(ty.bits());
-        let is_native = is_atomic_width(&node, integer);
+        let native = self.native_type(&node, ty);
+        let carrier = native.unwrap_or(ty);
         match node.op {
             Op::CmpXchg => {
                 let results = self.compare_exchange(node, address, args[1], args[2]);
                 self.assemble(node.ty, &results)
             }
-            Op::Load if is_native => {
-                let bits = self.push(Node { ty: integer, ..node }, args);
+            Op::Load if native.is_some() => {
+                let bits = self.push(Node { ty: carrier, ..node }, args);
                 self.bitcast(bits, ty)
             }
-            Op::Store if is_native => {
-                let bits = self.bitcast(args[0], integer);
+            Op::Store if native.is_some() => {
+                let bits = self.bitcast(args[0], carrier);
                 self.push(node, &[bits, address])
             }
-            Op::AtomicRmw if is_native && node.atomicity().operation == RmwOp::Xchg => {
-                let bits = self.bitcast(args[1], integer);
-                let old = self.push(Node { ty: integer, ..node }, &[address, bits]);
+            Op::AtomicRmw if native.is_some_and(Type::is_int) && node.atomicity().operation == RmwOp::Xchg => {
+                let bits = self.bitcast(args[1], carrier);
+                let old = self.push(Node { ty: carrier, ..node }, &[address, bits]);
                 self.bitcast(old, ty)
             }
             Op::Load => {
@@ -49,6 +50,13 @@ impl Lowering<'_> {
             }
             _ => self.update_loop(node, address, args[1]),
         }
+    }
+
+    /// The legal type that carries an access to a value of type `ty`, if the machine makes that atomically.
+    fn native_type(&self, access: &Node, ty: Type) -> Option<Type> {
+        let integer = Type::int(ty.bits());
+        let is_quadword = ty.bits() == 128 && access.align() >= 16 && self.rules.target.vsx;
+        is_atomic_width(access, integer).then_some(integer).or(is_quadword.then_some(V2I64))
     }
 
     fn in_memory(&mut self, value: Value) -> Value {
@@ -75,8 +83,11 @@ impl Lowering<'_> {
     /// The old value, and whether it was the expected one.
     fn compare_exchange(&mut self, node: Node, address: Value, expected: Value, new: Value) -> [Value; 2] {
         let ty = self.ty(expected);
-        if is_atomic_width(&node, ty) {
-            let old = self.push(Node { ty, flags: node.flags & Flags::VOLATILE, ..node }, &[address, expected, new]);
+        if let Some(carrier) = self.native_type(&node, ty) {
+            let [wanted, new] = [expected, new].map(|value| self.bitcast(value, carrier));
+            let exchange = Node { ty: carrier, flags: node.flags & Flags::VOLATILE, ..node };
+            let old = self.push(exchange, &[address, wanted, new]);
+            let old = self.bitcast(old, ty);
             return [old, self.icmp(IntPredicate::Eq, old, expected)];
         }
         let places = [address, self.in_memory(expected), self.in_memory(new)];

@@ -53,6 +53,10 @@ impl Lowering<'_> {
         }
     }
 
+    fn is_in_hardware(&self, ty: Type) -> bool {
+        ty.bits() <= 64 || ty == Type::F128 && self.rules.has_quads()
+    }
+
     fn integer_to_float(&mut self, op: Op, value: Value, ty: Type) -> Value {
         let (signed, bits) = (op == Op::SiToFp, self.ty(value).bits());
         if shape(ty) == Shape::Half {
@@ -70,7 +74,9 @@ impl Lowering<'_> {
         }
         let wide = self.cast(extension(signed), value, if bits <= 64 { Type::I64 } else { Type::I128 });
         let names = match (bits <= 64, signed) {
-            (true, _) if ty.bits() <= 64 => return self.cast(if bits < 64 { Op::SiToFp } else { op }, wide, ty),
+            (true, _) if self.is_in_hardware(ty) => {
+                return self.cast(if bits < 64 { Op::SiToFp } else { op }, wide, ty);
+            }
             (true, true) => ["__floatdisf", "__floatdidf", "__floatdikf", "__floatditf"],
             (true, false) => ["__floatundisf", "__floatundidf", "__floatundikf", "__floatunditf"],
             (false, true) => ["__floattisf", "__floattidf", "__floattikf", "__floattitf"],
@@ -105,8 +111,8 @@ impl Lowering<'_> {
         let signed = op == Op::FpToSi || !matches!(bits, 64 | 128);
         let names = match (bits, signed) {
             (129.., _) => return self.float_to_huge_integer(value, ty),
-            (..64, _) if from.bits() <= 64 => {
-                let wide = self.cast(Op::FpToSi, value, if bits < 32 { Type::I32 } else { Type::I64 });
+            (..64, _) if self.is_in_hardware(from) => {
+                let wide = self.cast(Op::FpToSi, value, Type::I64);
                 return self.cast(Op::Trunc, wide, ty);
             }
             (..=64, true) => ["__fixsfdi", "__fixdfdi", "__fixkfdi", "__fixtfdi"],

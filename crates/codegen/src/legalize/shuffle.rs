@@ -1,7 +1,7 @@
 //! Moving lanes: into and out of vectors of any shape, between vectors, and between lane widths.
 
 use super::emit::operation;
-use super::shape::{Shape, V2I64, as_integer, is_mask, packing, part_count, shape};
+use super::shape::{Shape, V2I64, as_integer, full_vector, is_mask, packing, part_count, shape};
 use super::{Lowering, Values};
 use brisel_ir::*;
 use smallvec::{SmallVec, smallvec};
@@ -28,12 +28,11 @@ impl Lowering<'_> {
         if self.ty(carrier) != ty && self.stored_parts(mask).iter().all(|&part| self.b.func[part].op.is_constant()) {
             return self.scalarize(operation(Op::SExt, ty), &[mask]);
         }
-        self.resize_lanes(carrier, ty, None)
+        self.resize_lanes(carrier, ty, Op::SExt)
     }
 
-    /// Halves or doubles packed integer lanes until they are those of `ty`. New upper halves are taken from zero if
-    /// `op` is `ZExt`, and are otherwise copies of the lower ones.
-    pub(super) fn resize_lanes(&mut self, mut value: Value, ty: Type, op: Option<Op>) -> Value {
+    /// Halves packed integer lanes, or doubles them by `extension`, until they are those of `ty`.
+    pub(super) fn resize_lanes(&mut self, mut value: Value, ty: Type, extension: Op) -> Value {
         let lanes = ty.lanes();
         while self.ty(value) != ty {
             let from = self.ty(value);
@@ -44,16 +43,32 @@ impl Lowering<'_> {
             let parts = if narrows {
                 sources.iter_mut().for_each(|part| *part = self.bitcast(*part, next_part));
                 self.permute(&sources, &(0..lanes).map(|lane| Some(2 * lane)).collect::<Picks>())
+            } else if extension == Op::SExt {
+                let unpack = operation(Op::SExt, next_part);
+                let half = |index: u32| self.push(unpack.with_data(index % 2), &[sources[index as usize / 2]]);
+                (0..lanes.div_ceil(next_part.lanes())).map(half).collect()
             } else {
                 let (per_part, zeros) = (from_part.lanes(), sources.len() as u32 * from_part.lanes());
                 sources.push(self.b.func.zero(from_part));
-                let upper = |lane| if op == Some(Op::ZExt) { zeros + lane % per_part } else { lane };
-                let picks: Picks = (0..lanes).flat_map(|lane| [Some(lane), Some(upper(lane))]).collect();
+                let picks: Picks = (0..lanes).flat_map(|lane| [Some(lane), Some(zeros + lane % per_part)]).collect();
                 self.permute(&sources, &picks).into_iter().map(|part| self.bitcast(part, next_part)).collect()
             };
             value = self.join(next, &parts);
         }
         value
+    }
+
+    /// Converts between packed floats and doubles. The instructions keep the floats in the odd lanes.
+    pub(super) fn change_precision(&mut self, op: Op, value: Value, ty: Type) -> Value {
+        let mut parts = self.parts(value);
+        if op == Op::FpExt {
+            parts = self.permute(&parts, &(0..ty.lanes()).flat_map(|lane| [None, Some(lane)]).collect::<Picks>());
+        }
+        parts.iter_mut().for_each(|part| *part = self.b.op(op, full_vector(ty.scalar()), &[*part]));
+        if op == Op::FpTrunc {
+            parts = self.permute(&parts, &(0..ty.lanes()).map(|lane| Some(2 * lane + 1)).collect::<Picks>());
+        }
+        self.join(ty, &parts)
     }
 
     /// A legal vector of plain bits. Lanes that are `None` or missing are undefined.

@@ -3,6 +3,7 @@
 use super::shape::{Shape, is_legal, is_plain, shape};
 use crate::Subtarget;
 use brisel_ir::*;
+use brisel_isa::Cpu;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Action {
@@ -63,16 +64,43 @@ pub(super) fn is_doubtful(op: Op) -> bool {
 }
 
 /// Whether the selector handles a lane-wise operation whose operands have the legal vector type `ty`.
-pub(super) fn is_native(node: &Node, ty: Type, target: &Subtarget) -> bool {
+pub(super) fn is_native(node: &Node, args: &[Value], ty: Type, target: &Subtarget) -> bool {
     use Intrinsic::*;
+    let bits = ty.scalar_bits();
     let available = if ty.scalar().is_float() { target.vsx } else { target.altivec };
     available
         && match node.op {
             Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr => true,
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg | Op::ICmp | Op::FCmp | Op::Select => true,
-            Op::Mul => matches!(ty.scalar(), Type::I16 | Type::I32),
-            _ => matches!(node.intrinsic(), Some(SMin | SMax | UMin | UMax | FAbs | Sqrt | Fma | FMulAdd)),
+            Op::Mul => matches!(bits, 16 | 32) || bits == 64 && target.cpu >= Cpu::Pwr10,
+            Op::SiToFp | Op::UiToFp | Op::FpToSi | Op::FpToUi => {
+                target.vsx && bits >= 32 && bits == node.ty.scalar_bits()
+            }
+            _ => match node.intrinsic() {
+                Some(SMin | SMax | UMin | UMax | Ctlz | Ctpop | Rint) => true,
+                Some(SAddSat | UAddSat | SSubSat | USubSat) => bits <= 32,
+                Some(Cttz) => target.cpu >= Cpu::Pwr9,
+                Some(Fshl) => args[0] == args[1],
+                other => other.is_some_and(is_float_instruction),
+            },
         }
+}
+
+/// The intrinsics that are one instruction for every float type that has any.
+fn is_float_instruction(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(intrinsic, FAbs | CopySign | Sqrt | Fma | FMulAdd | Floor | Ceil | Trunc | Round)
+}
+
+/// Whether POWER9 has an instruction for an operation on legal types, of which `fp128` is one.
+fn is_quad_instruction(node: &Node, operand: Type) -> bool {
+    use Op::*;
+    match node.op {
+        FAdd | FSub | FMul | FDiv | FNeg | FCmp | FpExt | FpTrunc => true,
+        SiToFp | UiToFp => operand == Type::I64,
+        FpToSi | FpToUi => node.ty == Type::I64,
+        _ => node.intrinsic().is_some_and(is_float_instruction),
+    }
 }
 
 /// Whether an intrinsic with plain types is left to the selector, which refuses those that it does not know.
@@ -82,10 +110,9 @@ fn is_selected(intrinsic: Intrinsic, ty: Type, operand: Type) -> bool {
     match intrinsic {
         Abs | SMin | SMax | UMin | UMax | SCmp | UCmp | Ctlz | Cttz | Ctpop | Bswap | BitReverse => operand != Type::I1,
         Fshl | Fshr => ty.bits() >= 32,
-        FAbs | CopySign | Sqrt | Fma | FMulAdd | Floor | Ceil | Trunc | Round => true,
         ThreadLocalAddress | EhTypeIdFor | Prefetch | VaStart => true,
         InvariantStart | InitTrampoline | AdjustTrampoline => false,
-        _ => intrinsic.is_hint() || intrinsic >= StackSave,
+        _ => is_float_instruction(intrinsic) || intrinsic.is_hint() || intrinsic >= StackSave,
     }
 }
 
@@ -128,6 +155,11 @@ impl<'a> Rules<'a> {
         }
     }
 
+    /// Whether `fp128` is computed in hardware.
+    pub fn has_quads(&self) -> bool {
+        self.target.vsx && self.target.cpu >= Cpu::Pwr9
+    }
+
     fn is_constant_divisor(&self, func: &Function, divisor: Value) -> bool {
         let is_worthwhile = |bits: u64| bits.is_power_of_two() || !self.attributes.contains(AttrFlags::MINSIZE);
         func.ty(divisor) != Type::I1 && func.as_int(divisor).is_some_and(|bits| bits != 0 && is_worthwhile(bits))
@@ -144,6 +176,9 @@ impl<'a> Rules<'a> {
         let operand = args.first().map_or(node.ty, |&arg| func.ty(arg));
         let is_lane_index = |index| func.as_int(index).is_some_and(|lane| lane < operand.lanes().into());
         match node.op {
+            _ if legal && self.has_quads() && !operand.is_vector() && is_quad_instruction(node, operand) => {
+                Action::Legal
+            }
             AtomicRmw | CmpXchg => Action::Atomic,
             Load | Store if node.data != 0 => Action::Atomic,
             Load | Store => unless_legal(Action::Memory),

@@ -1,6 +1,6 @@
 //! Computing on vectors of any shape: part by part where the CPU can, and otherwise lane by lane.
 
-use super::emit::{intrinsic_operation, operation, retyped};
+use super::emit::{extension, intrinsic_operation, operation, retyped};
 use super::shape::{as_integer, is_mask, packing};
 use super::shuffle::Picks;
 use super::table::is_native;
@@ -31,15 +31,18 @@ impl Lowering<'_> {
     /// A lane-wise operation on each part, if the selector has it.
     pub(super) fn natively(&mut self, node: Node, args: &[Value]) -> Option<Value> {
         let ty = self.ty(*args.get(usize::from(node.op == Op::Select))?);
-        let part = packing(ty).filter(|&part| is_native(&node, part, self.rules.target))?;
+        let part = packing(ty).filter(|&part| is_native(&node, args, part, self.rules.target))?;
         let compares = matches!(node.op, Op::ICmp | Op::FCmp);
         let mut args = Values::from_slice(args);
         if node.op == Op::Select {
             args[0] = self.mask_as(args[0], as_integer(ty));
         }
-        let on_part = retyped(node, if compares { as_integer(part) } else { part });
+        let on_part = retyped(node, if compares { as_integer(part) } else { packing(node.ty)? });
         let compute = |index| {
-            let operands: Values = args.iter().map(|&arg| self.part(arg, index as usize)).collect();
+            let operands: Values = args
+                .iter()
+                .map(|&arg| if self.ty(arg).is_vector() { self.part(arg, index as usize) } else { arg })
+                .collect();
             self.push(on_part, &operands)
         };
         let parts: Values = (0..ty.lanes().div_ceil(part.lanes())).map(compute).collect();
@@ -107,11 +110,16 @@ impl Lowering<'_> {
                 let bit = self.binary_int(And, args[0], 1);
                 self.icmp_int(IntPredicate::Eq, bit, 1)
             }
-            Trunc | ZExt if is_packed => self.resize_lanes(args[0], ty, Some(node.op)),
-            SExt if is_packed => {
-                let repeated = self.resize_lanes(args[0], ty, None);
-                self.binary_int(AShr, repeated, (ty.scalar_bits() - from.scalar_bits()).into())
+            Trunc | ZExt | SExt if is_packed => self.resize_lanes(args[0], ty, node.op),
+            SiToFp | UiToFp if packing(ty).is_some() && from.bits() < ty.bits() => {
+                let wide = self.cast(extension(node.op == SiToFp), args[0], as_integer(ty));
+                self.cast(node.op, wide, ty)
             }
+            FpToSi | FpToUi if is_packed && ty.bits() < from.bits() => {
+                let wide = self.cast(FpToSi, args[0], as_integer(from));
+                self.cast(Trunc, wide, ty)
+            }
+            FpExt | FpTrunc if is_packed && self.rules.target.vsx => self.change_precision(node.op, args[0], ty),
             PtrToInt | PtrToAddr if is_packed => {
                 let addresses = self.bits_of(args[0]);
                 self.cast(Trunc, addresses, ty)
@@ -122,7 +130,7 @@ impl Lowering<'_> {
             }
             Mul if is_packed && ty.scalar() == Type::I8 => {
                 let [left, right] =
-                    [args[0], args[1]].map(|arg| self.resize_lanes(arg, ty.with_scalar(Type::I16), None));
+                    [args[0], args[1]].map(|arg| self.resize_lanes(arg, ty.with_scalar(Type::I16), SExt));
                 let product = self.binary(Mul, left, right);
                 self.cast(Trunc, product, ty)
             }

@@ -36,7 +36,7 @@ impl Context<'_> {
             return Ok(false);
         }
         let ty = if node.op == Op::Store { self.func.ty(node.args[0]) } else { node.ty };
-        if class_of(ty) != Class::Int || node.align() * 8 < u64::from(ty.bits()) {
+        if class_of(ty) == Class::Float || node.align() * 8 < u64::from(ty.bits()) {
             return Err(Error::unsupported(format_args!("an atomic access to {ty:?} with alignment {}", node.align())));
         }
         if atomicity.failure == Ordering::SeqCst {
@@ -76,11 +76,71 @@ impl Context<'_> {
         insts.push(branch(bo::IF_CLEAR, CrBit::Eq, -(insts.len() as i64)));
         self.before_atomic(value)?;
         self.snippet(&operands, Snippet::of(&insts));
-        let atomicity = node.atomicity();
+        self.after_update(node.atomicity());
+        Ok(Int { reg: old, ext: Ext::ZERO })
+    }
+
+    fn after_update(&mut self, atomicity: Atomicity) {
         if atomicity.ordering.acquires() || atomicity.failure.acquires() {
             self.fence(Atomicity { ordering: Ordering::Acquire, ..atomicity });
         }
-        Ok(Int { reg: old, ext: Ext::ZERO })
+    }
+
+    /// Legalization gives atomic accesses of 128 bits a vector type.
+    #[inline]
+    pub(super) fn is_quadword_atomic(&self, value: Value) -> bool {
+        let node = &self.func[value];
+        node.data != 0 && self.func.ty(if node.op == Op::Store { node.args[0] } else { value }).is_vector()
+    }
+
+    /// A load, store or compare-and-exchange of 128 bits. These need register pairs, with the high half in the even one.
+    pub(super) fn quadword_atomic(&mut self, value: Value) -> Result<()> {
+        const LOADED: [Reg; 2] = [Reg::gpr(8), Reg::gpr(9)];
+        const STORED: [Reg; 2] = [Reg::gpr(10), Reg::gpr(11)];
+        let node = &self.func[value];
+        let (pointer, expected, new) = match node.op {
+            Op::Load => (node.args[0], None, None),
+            Op::Store => (node.args[1], None, Some(node.args[0])),
+            _ => (node.args[0], Some(node.args[1]), Some(node.args[2])),
+        };
+        let [expected, new] = [expected, new].map(|quadword| {
+            let vector = self.reg(quadword?);
+            Some([1, 0].map(|half| self.half_of(vector, half)))
+        });
+        let old = LOADED.map(|_| self.mir.add_vreg(Class::Int));
+        let mut operands = Vec::new();
+        if node.op != Op::Store {
+            operands.extend([0, 1].map(|half| Operand::fixed(old[half], Access::EarlyDef, LOADED[half])));
+        }
+        if expected.is_some() {
+            operands.push(Operand::fixed(self.mir.add_vreg(Class::Condition), Access::Def, CR0));
+        }
+        let [base, high, low] = [0, 1, 2].map(|index| Snippet::operand(operands.len() as u8 + index));
+        let address = self.reg(pointer);
+        operands.extend([address].iter().chain(expected.iter().flatten()).map(|&reg| Operand::new(reg, Access::Use)));
+        operands.extend(new.iter().flatten().zip(STORED).map(|(&half, reg)| Operand::fixed(half, Access::Use, reg)));
+        let insts: &[Inst] = match node.op {
+            Op::Load => &[Inst::new(Isa::Lq, &[LOADED[0], base], 0)],
+            Op::Store => &[Inst::new(Isa::Stq, &[STORED[0], base], 0)],
+            _ => &[
+                Inst::new(Isa::Lqarx, &[LOADED[0], Reg::R0, base], 0),
+                Inst::new(Isa::Cmpld, &[CR0, LOADED[0], high], 0),
+                branch(bo::IF_CLEAR, CrBit::Eq, 5),
+                Inst::new(Isa::Cmpld, &[CR0, LOADED[1], low], 0),
+                branch(bo::IF_CLEAR, CrBit::Eq, 3),
+                Inst::new(Isa::StqcxDot, &[STORED[0], Reg::R0, base], 0),
+                branch(bo::IF_CLEAR, CrBit::Eq, -6),
+            ],
+        };
+        self.before_atomic(value)?;
+        self.snippet(&operands, Snippet::of(insts));
+        if node.op != Op::Store {
+            self.after_update(node.atomicity());
+            let halves = old.map(|half| self.op(Isa::Mtvsrd, &[half], 0));
+            let whole = self.op(Isa::Xxpermdi, &halves, 0);
+            self.define(value, whole.into());
+        }
+        Ok(())
     }
 
     pub(super) fn read_modify_write(&mut self, value: Value) -> Result<Int> {

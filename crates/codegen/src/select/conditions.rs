@@ -104,7 +104,8 @@ impl Context<'_> {
     fn compare_floats(&mut self, value: Value) -> Condition {
         const BITS: [CrBit; 4] = [CrBit::Eq, CrBit::Gt, CrBit::Lt, CrBit::Un];
         let node = &self.func[value];
-        let field = self.binary(Isa::Fcmpu, node.args[0], node.args[1]);
+        let compare = if self.func.ty(node.args[0]).bits() > 64 { Isa::Xscmpuqp } else { Isa::Fcmpu };
+        let field = self.binary(compare, node.args[0], node.args[1]);
         let mut accepted = node.aux;
         if node.flags.contains(Flags::NNAN) && accepted.count_ones() == 2 {
             accepted ^= 8;

@@ -28,6 +28,9 @@ impl Context<'_> {
                 Some(reg) => reg.into(),
                 None => return Err(self.unknown_intrinsic(value)),
             },
+            _ if node.ty == Type::F128 => {
+                self.quad_intrinsic(intrinsic, arguments).ok_or_else(|| self.unknown_intrinsic(value))?.into()
+            }
             _ if is_choosing(intrinsic) => self.planned(value),
             (Ctlz, &[a, ..]) => counted(self.leading_zeros(a)),
             (Cttz, &[a, flag]) => counted(self.trailing_zeros(a, self.func.as_int(flag) == Some(1))),

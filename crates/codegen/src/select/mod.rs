@@ -30,6 +30,7 @@ mod machine_state;
 mod memory;
 mod power;
 mod permutations;
+mod quad;
 mod remarks;
 mod selects;
 mod share;
@@ -193,6 +194,7 @@ impl Context<'_> {
     fn instruction(&mut self, value: Value) -> Result<()> {
         let node = &self.func[value];
         let result: Int = match node.op {
+            Op::Load | Op::Store | Op::CmpXchg if self.is_quadword_atomic(value) => return self.quadword_atomic(value),
             Op::Load => return self.load(value),
             Op::Store => return self.store(value),
             Op::Call => return self.call(value),
@@ -233,6 +235,8 @@ impl Context<'_> {
             Op::InsertElement => self.insert_element(value)?.into(),
             Op::ShuffleVector => self.shuffle_vector(value).into(),
             _ if node.ty.is_vector() => self.vector_operation(value)?.into(),
+            _ if node.ty == Type::F128 => self.quad_operation(value)?.into(),
+            Op::FpTrunc | Op::FpToSi | Op::FpToUi if self.func.ty(node.args[0]) == Type::F128 => self.convert_quad(value),
             _ if node.ty.is_float() => self.float_operation(value)?.into(),
             _ => self.integer_operation(value)?,
         };

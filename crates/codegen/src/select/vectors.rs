@@ -9,7 +9,7 @@ use brisel_ir::{FloatPredicate, IntPredicate, Intrinsic, Op, Result, Type, Value
 use brisel_isa::{Cpu, Op as Isa, pack2};
 
 /// The instruction for lanes of 8, 16, 32 and 64 bits.
-fn by_width(ty: Type, ops: [Isa; 4]) -> Isa {
+fn by_width<const N: usize>(ty: Type, ops: [Isa; N]) -> Isa {
     ops[ty.scalar_bits().ilog2() as usize - 3]
 }
 
@@ -39,6 +39,7 @@ impl Context<'_> {
                 let inputs = [self.reg(a), self.reg(b), self.vector_constant(0)];
                 return Ok(self.op(Vmladduhm, &inputs, 0));
             }
+            Op::Mul if ty.scalar() == Type::I64 => Vmulld,
             Op::And => Xxland,
             Op::Or => Xxlor,
             Op::Xor => Xxlxor,
@@ -50,6 +51,18 @@ impl Context<'_> {
             Op::FMul => by_precision(ty, Xvmulsp, Xvmuldp),
             Op::FDiv => by_precision(ty, Xvdivsp, Xvdivdp),
             Op::FNeg => return Ok(self.unary(by_precision(ty, Xvnegsp, Xvnegdp), a)),
+            Op::SiToFp => return Ok(self.unary(by_precision(ty, Xvcvsxwsp, Xvcvsxddp), a)),
+            Op::UiToFp => return Ok(self.unary(by_precision(ty, Xvcvuxwsp, Xvcvuxddp), a)),
+            Op::FpToSi => return Ok(self.unary(by_precision(self.func.ty(a), Xvcvspsxws, Xvcvdpsxds), a)),
+            Op::FpToUi => return Ok(self.unary(by_precision(self.func.ty(a), Xvcvspuxws, Xvcvdpuxds), a)),
+            // The floats are the odd lanes.
+            Op::FpExt => return Ok(self.unary(Xvcvspdp, a)),
+            Op::FpTrunc => return Ok(self.unary(Xvcvdpsp, a)),
+            // `data` says which half of the operand is extended.
+            Op::SExt => {
+                let unpack = [[Vupklsb, Vupklsh, Vupklsw], [Vupkhsb, Vupkhsh, Vupkhsw]][node.data as usize];
+                return Ok(self.unary(by_width(self.func.ty(a), unpack), a));
+            }
             Op::ICmp => return Ok(self.compare_lanes(node.int_predicate(), a, b)),
             Op::FCmp => return Ok(self.compare_float_lanes(node.float_predicate(), a, b)),
             Op::PtrToInt | Op::IntToPtr => return Ok(self.reg(a)),
@@ -65,6 +78,24 @@ impl Context<'_> {
             Intrinsic::SMax => by_width(ty, [Vmaxsb, Vmaxsh, Vmaxsw, Vmaxsd]),
             Intrinsic::UMin => by_width(ty, [Vminub, Vminuh, Vminuw, Vminud]),
             Intrinsic::UMax => by_width(ty, [Vmaxub, Vmaxuh, Vmaxuw, Vmaxud]),
+            Intrinsic::SAddSat => by_width(ty, [Vaddsbs, Vaddshs, Vaddsws]),
+            Intrinsic::UAddSat => by_width(ty, [Vaddubs, Vadduhs, Vadduws]),
+            Intrinsic::SSubSat => by_width(ty, [Vsubsbs, Vsubshs, Vsubsws]),
+            Intrinsic::USubSat => by_width(ty, [Vsububs, Vsubuhs, Vsubuws]),
+            Intrinsic::Ctpop => by_width(ty, [Vpopcntb, Vpopcnth, Vpopcntw, Vpopcntd]),
+            Intrinsic::Ctlz => return Some(self.unary(by_width(ty, [Vclzb, Vclzh, Vclzw, Vclzd]), operands[0])),
+            Intrinsic::Cttz => return Some(self.unary(by_width(ty, [Vctzb, Vctzh, Vctzw, Vctzd]), operands[0])),
+            Intrinsic::Fshl if operands[0] == operands[1] => {
+                return Some(self.binary(by_width(ty, [Vrlb, Vrlh, Vrlw, Vrld]), operands[0], operands[2]));
+            }
+            Intrinsic::CopySign => {
+                return Some(self.binary(by_precision(ty, Xvcpsgnsp, Xvcpsgndp), operands[1], operands[0]));
+            }
+            Intrinsic::Floor => by_precision(ty, Xvrspim, Xvrdpim),
+            Intrinsic::Ceil => by_precision(ty, Xvrspip, Xvrdpip),
+            Intrinsic::Trunc => by_precision(ty, Xvrspiz, Xvrdpiz),
+            Intrinsic::Round => by_precision(ty, Xvrspi, Xvrdpi),
+            Intrinsic::Rint => by_precision(ty, Xvrspic, Xvrdpic),
             Intrinsic::FAbs => by_precision(ty, Xvabssp, Xvabsdp),
             Intrinsic::Sqrt => by_precision(ty, Xvsqrtsp, Xvsqrtdp),
             Intrinsic::Fma | Intrinsic::FMulAdd => {
