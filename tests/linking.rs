@@ -32,7 +32,7 @@ fn link(folder: &Folder, linker: &str, output: &str, arguments: &[&str]) {
 
 fn link_and_run(folder: &Folder, linker: &str, arguments: &[&str]) -> String {
     link(folder, linker, "program", arguments);
-    folder.run("qemu-ppc64le", &["-L", "/usr/powerpc64le-linux-gnu", "./program"])
+    folder.run("qemu-ppc64le", &["-cpu", "power10", "-L", "/usr/powerpc64le-linux-gnu", "./program"])
 }
 
 /// Makes `library.o` and `main.o`.
@@ -69,6 +69,27 @@ fn shared_libraries_run_and_can_be_interposed() {
             assert_eq!(link_and_run(&folder, linker, &["main.o", "library.o"]), "finished\n");
         }
     }
+}
+
+#[test]
+fn pc_relative_code_links_with_code_that_has_a_toc() {
+    let folder = library_and_main("-fPIC", &[PIC]);
+    for unit in ["library", "main"] {
+        front_end(&folder, &format!("{unit}.c"), &format!("{unit}10"), &["-fPIC", "-mcpu=pwr10"]);
+        compile(&folder, &format!("{unit}10"), &[PIC]);
+    }
+    let relocations = folder.run(READELF, &["-rW", "library10.o", "main10.o"]);
+    assert!(!relocations.contains("TOC16") && relocations.contains("PCREL34"), "{relocations}");
+    for linker in LINKERS {
+        for (main, library) in [("main10.o", "library.o"), ("main.o", "library10.o"), ("main10.o", "library10.o")] {
+            assert_eq!(link_and_run(&folder, linker, &[main, library]), "finished\n");
+            link(&folder, linker, "library.so", &["-shared", "-Wl,-z,text", library]);
+            assert_eq!(link_and_run(&folder, linker, &[main, "./library.so"]), "finished\n");
+        }
+    }
+    assert_assembly_equals_objects(&folder, &["library10", "main10"], &[PIC], "finished\n");
+    let folder = thrower_and_catcher(&["-mcpu=pwr10"]);
+    assert_assembly_equals_objects(&folder, &["thrower", "catcher"], &[PIC], CAUGHT);
 }
 
 #[test]
@@ -177,6 +198,16 @@ fn attributes_and_metadata_place_functions() {
 }
 
 #[test]
+fn module_level_assembly_shares_the_symbols() {
+    let folder = Folder::new();
+    front_end(&folder, "handwritten.c", "unit", &["-fPIE"]);
+    compile(&folder, "unit", &[PIC]);
+    assert_eq!(link_and_run(&folder, LINKERS[1], &["unit.o"]), "");
+    assert_contains(&folder.run(READELF, &["-sW", "unit.o"]), "24 FUNC    GLOBAL DEFAULT [<localentry>: 8]");
+    assert_assembly_equals_objects(&folder, &["unit"], &[PIC], "");
+}
+
+#[test]
 fn zeros_take_no_room() {
     let folder = Folder::new();
     let huge = "[1099511627776 x i8]";
@@ -211,7 +242,9 @@ fn what_an_object_cannot_hold_is_refused() {
         ("@a = constant [1099511627776 x i8] zeroinitializer", "more than 2 GiB"),
         ("@a = global i8 0\n@\"\\01a\" = global i8 0", "defined twice"),
         ("@\"a\\0Ab\" = global i8 0", "in assembly text"),
-        ("module asm \"nop\"", "module-level assembly"),
+        ("module asm \".macro m\"", "the directive `.macro`"),
+        ("module asm \"a:\"\n@a = global i8 0", "defined twice"),
+        ("module asm \".data; .quad .Lmissing\"", "the label is not defined"),
     ];
     let folder = Folder::new();
     for (module, message) in cases {

@@ -7,16 +7,17 @@ use brisel_ir::{Error, ErrorKind, Result};
 use brisel_isa::{Cpu, Op};
 
 /// The later instruction sets, as bits.
-const ISA_3_0: u8 = 1;
-const POWER9_ALTIVEC: u8 = 2;
-const POWER9_VECTOR: u8 = 4;
-const ISA_3_1: u8 = 8;
-const POWER10_VECTOR: u8 = 16;
-const PREFIXED: u8 = 32;
-const ROP_PROTECT: u8 = 64;
-const PRIVILEGED: u8 = 128;
-const POWER9: u8 = ISA_3_0 | POWER9_ALTIVEC | POWER9_VECTOR;
-const POWER10: u8 = POWER9 | ISA_3_1 | POWER10_VECTOR;
+const ISA_3_0: u16 = 1;
+const POWER9_ALTIVEC: u16 = 2;
+const POWER9_VECTOR: u16 = 4;
+const ISA_3_1: u16 = 8;
+const POWER10_VECTOR: u16 = 16;
+const PREFIXED: u16 = 32;
+const ROP_PROTECT: u16 = 64;
+const PRIVILEGED: u16 = 128;
+const PC_RELATIVE: u16 = 256;
+const POWER9: u16 = ISA_3_0 | POWER9_ALTIVEC | POWER9_VECTOR;
+const POWER10: u16 = POWER9 | ISA_3_1 | POWER10_VECTOR;
 
 enum Feature {
     /// Cannot be switched off.
@@ -26,7 +27,7 @@ enum Feature {
     /// A tuning hint, or instructions that only an intrinsic or inline assembly asks for.
     Neutral,
     /// What switching it on adds, and what switching it off takes away.
-    Later { adds: u8, removes: u8 },
+    Later { adds: u16, removes: u16 },
 }
 
 #[rustfmt::skip]
@@ -45,7 +46,7 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         | b"frsqrte" | b"frsqrtes" | b"fuse-add-logical" | b"fuse-addi-load" | b"fuse-addis-load" | b"fuse-arith-add"
         | b"fuse-back2back" | b"fuse-cmp" | b"fuse-logical" | b"fuse-logical-add" | b"fuse-sha3" | b"fuse-store"
         | b"fuse-wideimm" | b"fuse-zeromove" | b"fusion" | b"htm" | b"icbt" | b"invariant-function-descriptors"
-        | b"isa-future-instructions" | b"mma" | b"modern-aix-as" | b"paired-vector-memops" | b"pcrelative-memops"
+        | b"isa-future-instructions" | b"mma" | b"modern-aix-as" | b"paired-vector-memops"
         | b"ppc-postra-sched" | b"ppc-prera-sched" | b"predictable-select-expensive"
         | b"quadword-atomics" | b"recipprec" | b"secure-plt" | b"slow-popcntd" | b"two-const-nr"
         | b"vectors-use-two-units" => Feature::Neutral,
@@ -55,6 +56,7 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         b"power9-vector" => Feature::Later { adds: POWER9, removes: POWER9_VECTOR },
         b"isa-v31-instructions" => Feature::Later { adds: ISA_3_0 | ISA_3_1, removes: ISA_3_1 },
         b"power10-vector" => Feature::Later { adds: POWER10, removes: POWER10_VECTOR },
+        b"pcrelative-memops" => Feature::Later { adds: PC_RELATIVE, removes: PC_RELATIVE },
         b"prefix-instrs" => Feature::Later { adds: PREFIXED, removes: PREFIXED },
         b"rop-protect" => Feature::Later { adds: ROP_PROTECT, removes: ROP_PROTECT },
         b"privileged" => Feature::Later { adds: PRIVILEGED, removes: PRIVILEGED },
@@ -83,7 +85,7 @@ pub fn check_features(list: &str) -> Result<()> {
 }
 
 pub(crate) struct Features<'a> {
-    later: u8,
+    later: u16,
     /// The items that cannot be honoured, and that no later item has taken back.
     refused: Vec<(bool, &'a [u8])>,
 }
@@ -91,7 +93,7 @@ pub(crate) struct Features<'a> {
 impl<'a> Features<'a> {
     pub fn of(cpu: Cpu) -> Features<'a> {
         let later = if cpu >= Cpu::Pwr10 {
-            POWER10 | PREFIXED
+            POWER10 | PREFIXED | PC_RELATIVE
         } else if cpu >= Cpu::Pwr9 {
             POWER9
         } else {
@@ -137,7 +139,11 @@ impl<'a> Features<'a> {
         self.has(ROP_PROTECT).then_some(pair)
     }
 
-    fn has(&self, all: u8) -> bool {
+    pub fn pc_relative(&self) -> bool {
+        self.has(POWER10 | PREFIXED | PC_RELATIVE)
+    }
+
+    fn has(&self, all: u16) -> bool {
         self.later & all == all
     }
 }

@@ -118,6 +118,8 @@ pub struct Subtarget {
     pub altivec: bool,
     pub vsx: bool,
     pub prefixed: bool,
+    /// Whether code reaches symbols from its own address, and keeps no TOC pointer.
+    pub pc_relative: bool,
     /// `O0` for an `optnone` function.
     pub level: OptLevel,
     pub optimize_size: bool,
@@ -137,11 +139,25 @@ pub struct Subtarget {
 #[derive(Default)]
 pub struct Subtargets {
     by_attributes: FxHashMap<AttrListId, Subtarget>,
+    /// Whether any function of the module needs a TOC pointer, once that has been asked.
+    needs_toc: Option<bool>,
 }
 
 impl Subtargets {
     pub fn of(&mut self, module: &Module, function: GlobalId, options: &Options) -> Result<Subtarget> {
         support::check_header(&module.globals[function])?;
+        let mut target = self.alone(module, function, options)?;
+        if target.pc_relative {
+            // Calls within a module count on the TOC pointer surviving, so all of its functions keep one or none does.
+            let needs_toc = self.needs_toc.unwrap_or_else(|| {
+                module.defined_functions().any(|id| self.alone(module, id, options).is_ok_and(|it| !it.pc_relative))
+            });
+            (self.needs_toc, target.pc_relative) = (Some(needs_toc), !needs_toc);
+        }
+        Ok(target)
+    }
+
+    fn alone(&mut self, module: &Module, function: GlobalId, options: &Options) -> Result<Subtarget> {
         Ok(match self.by_attributes.entry(module.globals[function].attributes) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(Subtarget::of(module, function, options)?),
@@ -168,6 +184,7 @@ impl Subtarget {
             altivec: true,
             vsx: true,
             prefixed: features.prefixed(),
+            pc_relative: features.pc_relative() && options.code_model == CodeModel::Medium,
             level: if attributes.has(AttrFlags::OPTNONE) { OptLevel::O0 } else { options.level },
             optimize_size: attributes.has(AttrFlags::OPTSIZE | AttrFlags::MINSIZE),
             return_hash: features.return_hash(),

@@ -59,6 +59,37 @@ pub enum Fixup {
     /// The symbol, which is [`Symbol::TocBase`], minus the function's start.
     GlobalEntryHa,
     GlobalEntryLo,
+    /// `b` or `bl` in code that keeps no TOC pointer. This and the rest are for POWER10.
+    CallNoToc,
+    /// `@pcrel`: the address relative to a prefixed instruction.
+    Relative,
+    /// The same, of a GOT entry that holds the symbol.
+    GotRelative,
+    GotTlsGdRelative,
+    TlsGdCallNoToc,
+    GotTlsLdRelative,
+    TlsLdCallNoToc,
+    GotTprelRelative,
+    TlsRelative,
+}
+
+impl Fixup {
+    /// Whether the instruction counts on a valid TOC pointer.
+    pub fn needs_toc(self) -> bool {
+        use Fixup::*;
+        matches!(self, Call | TocHa | TocLo | TocLoDs | Toc16 | Toc16Ds | EntryHa | EntryLoDs | EntryDs)
+            || matches!(self, GotTlsGdHa | GotTlsGdLo | GotTlsLdHa | GotTlsLdLo | GotTprelHa | GotTprelLoDs)
+            || self.implied_call() == Some(Call)
+    }
+
+    /// The call of `__tls_get_addr` that goes with this marker.
+    pub(crate) fn implied_call(self) -> Option<Fixup> {
+        match self {
+            Fixup::TlsGdCall | Fixup::TlsLdCall => Some(Fixup::Call),
+            Fixup::TlsGdCallNoToc | Fixup::TlsLdCallNoToc => Some(Fixup::CallNoToc),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -21,6 +21,13 @@ const NULL_SYMBOL: Sym = Sym {
 };
 const RELA_PREFIX: &[u8] = b".rela";
 
+const R_PPC64_REL24_NOTOC: elf::RelocationType = elf::RelocationType(116);
+const R_PPC64_PCREL34: elf::RelocationType = elf::RelocationType(132);
+const R_PPC64_GOT_PCREL34: elf::RelocationType = elf::RelocationType(133);
+const R_PPC64_GOT_TLSGD_PCREL34: elf::RelocationType = elf::RelocationType(148);
+const R_PPC64_GOT_TLSLD_PCREL34: elf::RelocationType = elf::RelocationType(149);
+const R_PPC64_GOT_TPREL_PCREL34: elf::RelocationType = elf::RelocationType(150);
+
 fn relocation_type(kind: RelocationKind) -> elf::RelocationType {
     let fixup = match kind {
         RelocationKind::Instruction(fixup) => fixup,
@@ -40,19 +47,25 @@ fn relocation_type(kind: RelocationKind) -> elf::RelocationType {
         Fixup::Toc16Ds | Fixup::EntryDs => elf::R_PPC64_TOC16_DS,
         Fixup::GotTlsGdHa => elf::R_PPC64_GOT_TLSGD16_HA,
         Fixup::GotTlsGdLo => elf::R_PPC64_GOT_TLSGD16_LO,
-        Fixup::TlsGdCall => elf::R_PPC64_TLSGD,
+        Fixup::TlsGdCall | Fixup::TlsGdCallNoToc => elf::R_PPC64_TLSGD,
         Fixup::GotTlsLdHa => elf::R_PPC64_GOT_TLSLD16_HA,
         Fixup::GotTlsLdLo => elf::R_PPC64_GOT_TLSLD16_LO,
-        Fixup::TlsLdCall => elf::R_PPC64_TLSLD,
+        Fixup::TlsLdCall | Fixup::TlsLdCallNoToc => elf::R_PPC64_TLSLD,
         Fixup::DtprelHa => elf::R_PPC64_DTPREL16_HA,
         Fixup::DtprelLo => elf::R_PPC64_DTPREL16_LO,
         Fixup::GotTprelHa => elf::R_PPC64_GOT_TPREL16_HA,
         Fixup::GotTprelLoDs => elf::R_PPC64_GOT_TPREL16_LO_DS,
-        Fixup::Tls => elf::R_PPC64_TLS,
+        Fixup::Tls | Fixup::TlsRelative => elf::R_PPC64_TLS,
         Fixup::TprelHa => elf::R_PPC64_TPREL16_HA,
         Fixup::TprelLo => elf::R_PPC64_TPREL16_LO,
         Fixup::GlobalEntryHa => elf::R_PPC64_REL16_HA,
         Fixup::GlobalEntryLo => elf::R_PPC64_REL16_LO,
+        Fixup::CallNoToc => R_PPC64_REL24_NOTOC,
+        Fixup::Relative => R_PPC64_PCREL34,
+        Fixup::GotRelative => R_PPC64_GOT_PCREL34,
+        Fixup::GotTlsGdRelative => R_PPC64_GOT_TLSGD_PCREL34,
+        Fixup::GotTlsLdRelative => R_PPC64_GOT_TLSLD_PCREL34,
+        Fixup::GotTprelRelative => R_PPC64_GOT_TPREL_PCREL34,
     }
 }
 
@@ -75,6 +88,7 @@ fn without_symbol(model: &Model, relocation: &Relocation) -> Option<(SectionId, 
     let Place::In(section, offset) = symbol.place else { return None };
     // In a merged section the linker picks the piece by the sum, which must not point into another.
     let plain = symbol.binding == Binding::Private
+        && relocation.kind != RelocationKind::Instruction(Fixup::GotRelative)
         && symbol.local_entry == LocalEntry::Same
         && ![elf::STT_TLS, elf::STT_GNU_IFUNC].contains(&symbol.kind)
         && (relocation.addend == 0 || !model.sections[section].header.has(elf::SHF_MERGE));
@@ -273,11 +287,16 @@ impl File<'_> {
             Some((id, offset)) => (self.tables.section_symbols[id], relocation.addend.wrapping_add(offset as i64)),
             None => (self.tables.symbol_indices[relocation.symbol], relocation.addend),
         };
-        let entry = Rel { r_offset: relocation.offset, r_sym, r_type: relocation_type(relocation.kind), r_addend };
+        // An odd offset tells the linker that a thread-local access is the PC-relative kind.
+        let r_offset =
+            relocation.offset + u64::from(relocation.kind == RelocationKind::Instruction(Fixup::TlsRelative));
+        let entry = Rel { r_offset, r_sym, r_type: relocation_type(relocation.kind), r_addend };
         self.encoder.relocation(&mut self.bytes, true, &entry);
-        if let RelocationKind::Instruction(Fixup::TlsGdCall | Fixup::TlsLdCall) = relocation.kind {
+        if let RelocationKind::Instruction(marker) = relocation.kind
+            && let Some(call) = marker.implied_call()
+        {
             let r_sym = self.tables.symbol_indices[self.model.tls_get_addr];
-            let call = Rel { r_sym, r_type: elf::R_PPC64_REL24, r_addend: 0, ..entry };
+            let call = Rel { r_sym, r_type: relocation_type(RelocationKind::Instruction(call)), r_addend: 0, ..entry };
             self.encoder.relocation(&mut self.bytes, true, &call);
         }
     }

@@ -94,7 +94,7 @@ impl Object<'_> {
         code.jump_tables.iter().map(add).collect()
     }
 
-    fn resolve(
+    pub(crate) fn resolve(
         &mut self,
         code: &FunctionCode,
         tables: &[SymbolId],
@@ -115,7 +115,7 @@ impl Object<'_> {
                 (symbol, addend) = (self.toc_entry(symbol, addend)?, 0)
             }
             Fixup::GlobalEntryHa | Fixup::GlobalEntryLo => addend += i64::from(offset),
-            Fixup::TlsGdCall | Fixup::TlsLdCall => self.model.tls_get_addr = self.extern_symbol("__tls_get_addr"),
+            _ if kind.implied_call().is_some() => self.model.tls_get_addr = self.extern_symbol("__tls_get_addr"),
             _ => {}
         }
         Ok((kind, symbol, addend))

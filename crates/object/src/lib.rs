@@ -11,6 +11,7 @@ mod eh_frame;
 mod elf;
 mod exceptions;
 mod functions;
+mod handwritten;
 mod initializer;
 mod model;
 mod placement;
@@ -20,9 +21,10 @@ mod symbols;
 mod variables;
 
 pub use code::*;
+pub use handwritten::{AddressField, Declaration, Handwritten, HandwrittenSection, SectionName};
 pub use source_map::SourceMap;
 
-use brisel_ir::{Block, Error, GlobalId, Module, Result};
+use brisel_ir::{Block, Bytes, Error, GlobalId, Module, Result};
 use model::{Model, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -55,15 +57,14 @@ pub struct Object<'m> {
     /// Differences of addresses, which wait until everything has its place.
     differences: Vec<initializer::Difference>,
     image: initializer::Image,
+    /// What module-level assembly says about symbols.
+    declarations: Vec<(Bytes, Declaration)>,
     debug: dwarf::DebugInfo,
 }
 
 impl<'m> Object<'m> {
-    /// Lays out everything in `module` but its functions.
+    /// Lays out everything in `module` but its functions and its [assembly](Self::add_assembly).
     pub fn new(module: &'m Module, options: Options) -> Result<Object<'m>> {
-        if !module.assembly.trim_ascii().is_empty() {
-            return Err(Error::unsupported("module-level assembly"));
-        }
         let mut object = Object {
             module,
             options,
@@ -77,6 +78,7 @@ impl<'m> Object<'m> {
             pointers: FxHashMap::default(),
             differences: Vec::new(),
             image: initializer::Image::default(),
+            declarations: Vec::new(),
             debug: dwarf::DebugInfo::default(),
         };
         object.declare_globals()?;
@@ -100,6 +102,7 @@ impl<'m> Object<'m> {
     fn finish(mut self) -> Result<Model<'m>> {
         self.place_removed_blocks()?;
         self.resolve_aliases()?;
+        self.apply_declarations()?;
         self.resolve_differences()?;
         self.add_notes()?;
         self.debug.add_sections(&mut self.model)?;

@@ -90,6 +90,17 @@ pub enum Place {
     Absolute(u64),
 }
 
+impl Place {
+    /// `None` unless this object fixes the place.
+    pub fn plus(self, offset: u64) -> Option<Place> {
+        match self {
+            Place::In(section, base) => Some(Place::In(section, base.wrapping_add(offset))),
+            Place::Absolute(base) => Some(Place::Absolute(base.wrapping_add(offset))),
+            Place::Undefined | Place::Common { .. } => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binding {
     /// Left out of the symbol table where a section and an offset say the same.
@@ -110,6 +121,8 @@ pub struct SymbolEntry<'m> {
     pub binding: Binding,
     pub visibility: Visibility,
     pub local_entry: LocalEntry,
+    /// Whether the linker is to look for it even if nothing refers to it.
+    pub is_declared: bool,
 }
 
 pub struct Group<'m> {
@@ -212,7 +225,7 @@ impl<'m> Model<'m> {
     /// Which symbols a reader must be told of: the defined ones, and those that something refers to.
     pub fn needed_symbols(&self) -> EntityVec<SymbolId, bool> {
         let mut needed = EntityVec::default();
-        needed.extend(self.symbols.iter().map(|symbol| symbol.place != Place::Undefined));
+        needed.extend(self.symbols.iter().map(|symbol| symbol.place != Place::Undefined || symbol.is_declared));
         let relocations = self.sections.iter().flat_map(|section| &section.relocations);
         for symbol in relocations.map(|relocation| relocation.symbol).chain(self.tls_get_addr.get()) {
             needed[symbol] = true;

@@ -148,13 +148,10 @@ impl Object<'_> {
         };
         let (types, ty) = (&self.module.types, self.module.globals[GlobalId(alias.0)].value_type);
         let symbol = &mut self.model.symbols[alias];
-        symbol.place = match target.place {
-            Place::In(section, base) => Place::In(section, base.wrapping_add(offset)),
-            Place::Absolute(base) => Place::Absolute(base.wrapping_add(offset)),
-            Place::Undefined | Place::Common { .. } => {
-                return Err(Error::malformed("an alias or ifunc must point to a definition"));
-            }
-        };
+        symbol.place = target
+            .place
+            .plus(offset)
+            .ok_or_else(|| Error::malformed("an alias or ifunc must point to a definition"))?;
         let is_code = [elf::STT_FUNC, elf::STT_GNU_IFUNC].contains(&target.kind);
         if symbol.kind == elf::STT_OBJECT && (is_code || target.kind == elf::STT_TLS) {
             symbol.kind = target.kind;

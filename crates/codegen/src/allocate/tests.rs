@@ -14,6 +14,7 @@ const TARGET: Subtarget = Subtarget {
     cpu: Cpu::Pwr8,
     altivec: true,
     vsx: true,
+    pc_relative: false,
     prefixed: false,
     level: OptLevel::O2,
     optimize_size: false,

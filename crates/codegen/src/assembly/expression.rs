@@ -20,6 +20,8 @@ pub(super) enum Base {
     /// The first byte of the inline assembly.
     Start,
     Symbol(Symbol),
+    /// The symbol minus `Start`.
+    Distance(Symbol),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -168,6 +170,9 @@ fn apply(operator: &str, left: Term, right: Term) -> Result<Term> {
         }
         ("-", Term(base, a), Term(Base::Zero, b)) => return Ok(Term(base, a.wrapping_sub(b))),
         ("-", Term(base, a), Term(other, b)) if base == other => return Ok(Term(Base::Zero, a.wrapping_sub(b))),
+        ("-", Term(Base::Symbol(symbol), a), Term(Base::Start, b)) => {
+            return Ok(Term(Base::Distance(symbol), a.wrapping_sub(b)));
+        }
         _ => {}
     }
     let (a, b) = (left.number()?, right.number()?);

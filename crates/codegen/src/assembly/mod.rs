@@ -4,9 +4,11 @@
 //! of inline assembly is assembled alone, so its labels are its own and its code can be moved or copied whole.
 
 mod expression;
+mod module;
 mod statements;
 mod template;
 
+pub use module::assemble_module;
 pub(crate) use statements::assemble;
 pub use template::{Argument, Template};
 

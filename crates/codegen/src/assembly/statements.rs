@@ -4,10 +4,11 @@
 //! wrong with an instruction, since the first does not know the labels ahead.
 
 use super::expression::{Base, Cursor, Term, local_reference};
+use super::module::{Exports, declarations};
 use super::{Argument, Code, mistake, quoting};
 use brisel_ir::{Bytes, Error, Result};
 use brisel_isa::{Inst, Mnemonic, Op, register_number};
-use brisel_object::{Fixup, Reference, Symbol};
+use brisel_object::{AddressField, Declaration, Fixup, Reference, Symbol};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -20,24 +21,33 @@ const PREFIX_BOUNDARY: usize = 64;
 
 /// Assembles `text`. The symbols that it names are numbered by their place in `names`, to which they are added.
 pub(crate) fn assemble(text: &[u8], arguments: &[Argument], names: &mut Vec<Bytes>) -> Result<Code> {
-    let statements = split(text);
-    let mut labels = FxHashMap::default();
-    let mut pass = |is_final| {
-        let (code, passed, values) = Default::default();
-        let labels = &mut labels;
-        let mut pass = Pass { arguments, names, is_final, labels, passed, values, code, budget: MAX_SIZE };
-        pass.block(&statements, MAX_NESTING).map(|()| pass.code)
-    };
-    pass(false)?;
-    let code = pass(true)?;
+    let code = assemble_statements(&split(text), arguments, names, None)?;
     if code.bytes.len() % 4 != 0 {
         return mistake("inline assembly must come to a multiple of 4 bytes");
     }
     Ok(code)
 }
 
+/// With `exports`, the statements are a section of module-level assembly.
+pub(super) fn assemble_statements(
+    statements: &[Vec<u8>],
+    arguments: &[Argument],
+    names: &mut Vec<Bytes>,
+    mut exports: Option<&mut Exports>,
+) -> Result<Code> {
+    let mut labels = FxHashMap::default();
+    let mut pass = |is_final| {
+        let (code, passed, values) = Default::default();
+        let (labels, exports) = (&mut labels, exports.as_deref_mut());
+        let mut pass = Pass { arguments, names, exports, is_final, labels, passed, values, code, budget: MAX_SIZE };
+        pass.block(statements, MAX_NESTING).map(|()| pass.code)
+    };
+    pass(false)?;
+    pass(true)
+}
+
 /// The statements, without comments.
-fn split(mut text: &[u8]) -> Vec<Vec<u8>> {
+pub(super) fn split(mut text: &[u8]) -> Vec<Vec<u8>> {
     let (mut statements, mut current, mut quoted) = (Vec::new(), Vec::new(), false);
     loop {
         let (length, is_kept) = match text {
@@ -69,7 +79,7 @@ fn split(mut text: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// Calls `define` with each label of a statement, and returns its first word and what follows that.
-fn head<'a>(statement: &'a [u8], mut define: impl FnMut(&'a [u8])) -> (&'a [u8], Cursor<'a>) {
+pub(super) fn head<'a>(statement: &'a [u8], mut define: impl FnMut(&'a [u8])) -> (&'a [u8], Cursor<'a>) {
     let mut cursor = Cursor::new(statement);
     loop {
         let word = cursor.word();
@@ -83,6 +93,7 @@ fn head<'a>(statement: &'a [u8], mut define: impl FnMut(&'a [u8])) -> (&'a [u8],
 struct Pass<'a, 'text> {
     arguments: &'a [Argument],
     names: &'a mut Vec<Bytes>,
+    exports: Option<&'a mut Exports>,
     is_final: bool,
     /// Every place of each label.
     labels: &'a mut FxHashMap<&'text [u8], Vec<usize>>,
@@ -176,6 +187,9 @@ impl<'text> Pass<'_, 'text> {
             return mistake(format!("the place of `{}` depends on a later label", label.escape_ascii()));
         }
         *passed += 1;
+        if let Some(exports) = self.exports.as_mut().filter(|_| self.is_final && !label[0].is_ascii_digit()) {
+            exports.labels.push((label.into(), self.code.bytes.len()));
+        }
         Ok(())
     }
 
@@ -197,12 +211,21 @@ impl<'text> Pass<'_, 'text> {
             Ok(Term(Base::Zero, number))
         } else if !self.is_final || matches!(name, b"." | b"$") {
             Ok(here)
-        } else if local.is_some() || name.starts_with(b".L") {
+        } else if local.is_some() || name.starts_with(b".L") && self.exports.is_none() {
             mistake(format!("the label `{}` is not in this `asm` statement", name.escape_ascii()))
         } else {
-            self.names.push(name.into());
-            Ok(Term(Base::Symbol(Symbol::Named(self.names.len() as u32 - 1)), 0))
+            Ok(self.symbol(name))
         }
+    }
+
+    fn symbol(&mut self, name: &[u8]) -> Term {
+        self.names.push(name.into());
+        Term(Base::Symbol(Symbol::Named(self.names.len() as u32 - 1)), 0)
+    }
+
+    /// Whether `name` is a label that is also a symbol. A call must name that, to find its local entry.
+    fn is_exported(&self, name: &[u8]) -> bool {
+        self.exports.is_some() && self.is_final && !name.starts_with(b".L") && self.labels.contains_key(name)
     }
 
     fn term(&mut self, cursor: &mut Cursor<'_>) -> Result<Term> {
@@ -224,10 +247,27 @@ impl<'text> Pass<'_, 'text> {
     fn set(&mut self, name: &'text [u8], cursor: &mut Cursor<'_>) -> Result<()> {
         let value = self.term(cursor)?;
         self.values.insert(name, value);
+        if let Some(exports) = self.exports.as_mut().filter(|_| self.is_final && !matches!(value.0, Base::Distance(_)))
+        {
+            let target = exports.name_of(value.0).map(|target| self.names[target as usize].clone());
+            exports.declarations.push((name.into(), Declaration::Equals(target, value.1)));
+        }
         Ok(())
     }
 
     fn directive(&mut self, name: &[u8], cursor: &mut Cursor<'text>) -> Result<()> {
+        if self.exports.is_some() {
+            // The first pass does not know the labels ahead, so what it makes of a size does not count.
+            let is_final = self.is_final;
+            let term = |cursor: &mut Cursor<'text>| match self.term(cursor) {
+                _ if !is_final && name != b".abiversion" => Ok(Term(Base::Zero, 0)),
+                term => term,
+            };
+            if let (Some(all), Some(exports)) = (declarations(name, cursor, term)?, &mut self.exports) {
+                exports.declarations.extend(all.into_iter().filter(|_| is_final));
+                return Ok(());
+            }
+        }
         match name {
             b".byte" => self.data(cursor, 1),
             b".short" | b".word" | b".2byte" => self.data(cursor, 2),
@@ -267,9 +307,14 @@ impl<'text> Pass<'_, 'text> {
 
     fn data(&mut self, cursor: &mut Cursor<'_>, size: usize) -> Result<()> {
         loop {
-            let term = self.term(cursor)?;
+            let mut term = self.term(cursor)?;
             if self.is_final && term.0 != Base::Zero {
-                return Err(Error::unsupported("an address as data among instructions"));
+                let field = self.exports.as_mut().filter(|_| size > 1).and_then(|it| Some((it.name_of(term.0)?, it)));
+                let (name, exports) = field.ok_or_else(|| Error::unsupported("an address as data in this place"))?;
+                let (offset, relative) = (self.code.bytes.len(), matches!(term.0, Base::Distance(_)));
+                let addend = term.1.wrapping_add(if relative { offset as i64 } else { 0 });
+                exports.addresses.push(AddressField { offset, size: size as u8, name, addend, relative });
+                term = Term(Base::Zero, 0);
             }
             if self.is_final && size < 8 && !(-1 << (8 * size - 1)..1 << (8 * size)).contains(&term.1) {
                 return mistake(format!("{} does not fit in {} bits", term.1, 8 * size));
@@ -318,7 +363,15 @@ impl<'text> Pass<'_, 'text> {
             if !is_base && !operands.is_empty() {
                 cursor.expect(",")?;
             }
-            let term = cursor.expression(&mut |name, is_symbol| self.value(name, is_symbol || is_call))?;
+            let mut term = cursor.expression(&mut |name, is_symbol| match is_call && self.is_exported(name) {
+                true => Ok(self.symbol(name)),
+                false => self.value(name, is_symbol || is_call),
+            })?;
+            if let Some(exports) =
+                self.exports.as_ref().filter(|_| term.0 == Base::Start && !cursor.modifier.is_empty())
+            {
+                term.0 = Base::Symbol(Symbol::Named(exports.start));
+            }
             if is_base {
                 base = Some(operands.len());
                 cursor.expect(")")?;
@@ -355,7 +408,8 @@ impl<'text> Pass<'_, 'text> {
                 (Base::Start, []) if is_wide() => term.1.wrapping_sub(self.code.bytes.len() as i64),
                 (Base::Symbol(_), b"@tls") if index == 2 => 13,
                 (Base::Symbol(_), _) if is_wide() && modifier != b"@tls" => 0,
-                (Base::Symbol(_), _) | (_, []) => {
+                (Base::Distance(_), b"@ha" | b"@l") if is_wide() && self.exports.is_some() => 0,
+                (Base::Symbol(_) | Base::Distance(_), _) | (_, []) => {
                     return mistake(format!("operand {} is neither a number nor a register", index + 1));
                 }
                 (Base::Start, _) => return Err(Error::unsupported("the address of a label")),
@@ -368,6 +422,10 @@ impl<'text> Pass<'_, 'text> {
         match address {
             Some((Term(Base::Symbol(symbol), addend), modifier)) => {
                 Ok((inst, Some(Reference { symbol, addend, kind: fixup(inst.op, modifier)? })))
+            }
+            Some((Term(Base::Distance(symbol), addend), modifier)) if matches!(inst.op, Op::Addis | Op::Addi) => {
+                let kind = if modifier == b"@ha" { Fixup::GlobalEntryHa } else { Fixup::GlobalEntryLo };
+                Ok((inst, Some(Reference { symbol, addend, kind })))
             }
             Some(_) if !inst.op.is_relative_branch() => Err(Error::unsupported("the address of a label")),
             _ => Ok((inst, None)),
@@ -396,6 +454,9 @@ fn fixup(op: Op, modifier: &[u8]) -> Result<Fixup> {
     let field = (op.size() == 4 && !op.effects().contains(brisel_isa::Effects::BRANCH)).then(|| op.info().disp_align);
     Ok(match (&*modifier.to_ascii_lowercase(), field) {
         (b"", _) if matches!(op, Op::B | Op::Bl) => Fixup::Call,
+        (b"@notoc", _) if matches!(op, Op::B | Op::Bl) => Fixup::CallNoToc,
+        (b"@pcrel", _) if op.size() == 8 => Fixup::Relative,
+        (b"@got@pcrel", _) if op == Op::Pld => Fixup::GotRelative,
         (b"@tls", _) if op == Op::Add => Fixup::Tls,
         (b"@toc@ha", Some(1)) => Fixup::TocHa,
         (b"@toc@l", Some(1)) => Fixup::TocLo,

@@ -9,6 +9,7 @@ use crate::frame::{Frame, ShrinkWrap, TOC_SAVE};
 use crate::mir::{Block, CallInfo, Function, Inst, Link, Opcode, Span};
 use brisel_ir::{Error, ErrorKind, Result, Value};
 use brisel_isa::{CrBit, Op, Reg, RegSet, bo};
+use brisel_object::{Fixup, Reference};
 
 /// Holds the address of a function that is called through a pointer.
 const CALLEE: Reg = Reg::gpr(12);
@@ -191,12 +192,20 @@ impl Expander<'_> {
         Ok(self.finish_piece(Exit::Jump(next)))
     }
 
+    fn callee(&self, call: &CallInfo) -> Option<Reference> {
+        call.callee.map(|callee| match callee.kind {
+            Fixup::Call if self.target.pc_relative => Reference { kind: Fixup::CallNoToc, ..callee },
+            _ => callee,
+        })
+    }
+
     pub(super) fn call(&mut self, call: &CallInfo) {
+        let (call, keeps_toc) = (CallInfo { callee: self.callee(call), ..*call }, !self.target.pc_relative);
         let body = &mut *self.body;
         if call.callee.is_some() {
             body.put_inst(&brisel_isa::Inst::new(Op::Bl, &[], 0), call.callee);
         } else {
-            if !self.frame.saves_toc {
+            if keeps_toc && !self.frame.saves_toc {
                 body.put(Op::Std, &[Reg::TOC, Reg::SP], TOC_SAVE);
             }
             body.put(Op::Mtctr, &[CALLEE], 0);
@@ -209,9 +218,9 @@ impl Expander<'_> {
         } else if call.may_unwind {
             body.annotate(Note::Throws(call.callee, None));
         }
-        if call.callee.is_none() {
+        if keeps_toc && call.callee.is_none() {
             body.put(Op::Ld, &[Reg::TOC, Reg::SP], TOC_SAVE);
-        } else if call.may_change_toc {
+        } else if keeps_toc && call.may_change_toc {
             body.put(Op::Nop, &[], 0);
         }
     }
@@ -226,7 +235,7 @@ impl Expander<'_> {
             self.frame.epilogue(self.body, live)?;
         }
         let op = if call.callee.is_some() { Op::B } else { Op::Bctr };
-        self.body.put_inst(&brisel_isa::Inst::new(op, &[], 0), call.callee);
+        self.body.put_inst(&brisel_isa::Inst::new(op, &[], 0), self.callee(call));
         Ok(())
     }
 }

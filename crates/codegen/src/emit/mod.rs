@@ -16,8 +16,8 @@ use crate::frame::{Frame, ShrinkWrap};
 use crate::layout::Layout;
 use crate::mir::{self, Block};
 use brisel_ir::metadata::AttachmentKind;
-use brisel_ir::{Module, Result};
-use brisel_object::{FunctionCode, SourceMap};
+use brisel_ir::{Error, Module, Result};
+use brisel_object::{FunctionCode, LocalEntry, SourceMap};
 
 /// The alignment of a function, unless it is to be small.
 const FUNCTION_ALIGN: u32 = 16;
@@ -52,7 +52,9 @@ impl Finisher {
         }
         self.frame.plan(function, attributes, target)?;
         self.wrap.place(function, &self.frame, target.optimizes());
-        self.frame.place_toc_save(self.wrap.frequency);
+        if !target.pc_relative {
+            self.frame.place_toc_save(self.wrap.frequency);
+        }
         expand::Expander {
             function,
             target,
@@ -78,6 +80,13 @@ impl Finisher {
         };
         code.read_attachments(module, source);
         self.pads.describe(module, source, function, &self.body, &mut code)?;
+        let (calls, names_toc) = (!function.calls.is_empty(), function.frame.uses_toc || self.body.uses_toc);
+        if target.pc_relative && calls && names_toc {
+            return Err(Error::unsupported("use of the TOC pointer in PC-relative code that makes calls"));
+        }
+        if target.pc_relative && (calls || !function.snippets.is_empty()) {
+            code.local_entry = LocalEntry::ClobbersToc;
+        }
         let job = assemble::Job {
             function,
             body: &self.body,
@@ -86,7 +95,7 @@ impl Finisher {
             patch_room: target.patch_room,
             pad_numbers: &self.pads.numbers,
             // A callee's local entry expects the TOC pointer.
-            uses_toc: function.frame.uses_toc || self.body.uses_toc || !function.calls.is_empty(),
+            uses_toc: names_toc || calls && !target.pc_relative,
         };
         self.assembler.run(&job, &mut code)?;
         let origins = self.assembler.origins.iter();

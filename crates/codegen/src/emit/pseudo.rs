@@ -6,7 +6,7 @@ use super::memory::{Place, fits_16};
 use crate::frame::LR_SAVE;
 use crate::mir::{Class, Inst, Link, Opcode, Operand, Snippet, Template};
 use brisel_ir::{Error, Result};
-use brisel_isa::{Effects, Op, Reg, RegClass, RegSet, pack3};
+use brisel_isa::{Effects, Op, Reg, RegClass, RegSet, pack2, pack3};
 use brisel_object::{Fixup, Reference};
 use brisel_seq::{Sequence, Target, constant};
 
@@ -122,6 +122,10 @@ impl Expander<'_> {
     }
 
     fn symbol(&mut self, to: Reg, reference: Reference) {
+        if let Fixup::Relative | Fixup::GotRelative = reference.kind {
+            let op = if reference.kind == Fixup::Relative { Op::Paddi } else { Op::Pld };
+            return self.body.put_inst(&IsaInst::new(op, &[to, R0], pack2(1, 0)), Some(reference));
+        }
         let mut put = |op, base, kind| {
             self.body.put_inst(&IsaInst::new(op, &[to, base], 0), Some(Reference { kind, ..reference }));
         };
@@ -172,12 +176,14 @@ impl Expander<'_> {
             self.piece.padding = self.piece.padding.saturating_add(code.align as u32 / 4).min(MAX_PADDING);
             self.piece.sealed = true;
         }
-        body.uses_toc |= !code.fixups.is_empty();
         let mut fixups = code.fixups.iter().peekable();
         for (index, &word) in code.bytes.as_chunks().0.iter().enumerate() {
             body.put_word(u32::from_le_bytes(word));
             if let Some(&(_, reference)) = fixups.next_if(|fixup| fixup.0 == 4 * index) {
-                body.annotate(Note::Fixup(reference));
+                let is_free = self.target.pc_relative && reference.kind == Fixup::Call;
+                let kind = if is_free { Fixup::CallNoToc } else { reference.kind };
+                body.uses_toc |= kind.needs_toc();
+                body.annotate(Note::Fixup(Reference { kind, ..reference }));
             }
         }
         Ok(())

@@ -194,7 +194,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn push_call(&mut self, opcode: Opcode, info: CallInfo, operands: &[Operand]) {
         let frame = &mut self.mir.frame;
-        frame.uses_toc = true;
+        frame.uses_toc |= !self.target.pc_relative;
         frame.calls |= opcode == Opcode::Call;
         frame.indirect_calls |= info.callee.is_none();
         self.mir.calls.push(info);
@@ -207,7 +207,7 @@ impl<'a> Context<'a> {
         }
         if self.func.call_site(call).is_some_and(|site| site.tail == Tail::MustTail) {
             return Err(Error::unsupported(
-                "`musttail` to another module, through a pointer or with arguments in memory",
+                "`musttail` to another module, through a pointer or with variadic arguments or arguments in memory",
             ));
         }
         let mut prepared = self.prepare_call(call)?;
@@ -406,11 +406,14 @@ impl<'a> Context<'a> {
             return Ok(None);
         };
         let allowed = match func.call_site(call).filter(|_| func[call].op == Op::Call).map(|site| site.tail) {
-            Some(Tail::MustTail) => true,
+            // In a variadic function it would have to pass on the unnamed arguments too.
+            Some(Tail::MustTail) => !self.signature(self.module.globals[func.id].value_type)?.variadic,
             Some(Tail::Tail) => self.target.optimizes(),
             _ => false,
         };
-        if !allowed || !self.direct_callee(call).is_some_and(|symbol| self.shares_toc(symbol)) {
+        // Nothing would put the TOC pointer back after a callee that has another.
+        let toc_survives = || self.direct_callee(call).is_some_and(|symbol| self.shares_toc(symbol));
+        if !allowed || self.inline_assembly(call).is_some() || !(self.target.pc_relative || toc_survives()) {
             return Ok(None);
         }
         let own = self.module.attributes_of(func.id);

@@ -216,6 +216,14 @@ impl Context<'_> {
                 return result;
             }
             Address::Slot(slot, offset) if has_displacement => (op, [ZERO; 2], offset, Link::Slot(slot)),
+            Address::Symbol { symbol, offset, .. } if self.target.pc_relative => {
+                let Some(prefixed) = op.prefixed().filter(|_| has_displacement && class != Class::Vector) else {
+                    let sum = self.address_value(address);
+                    return self.access(op, class, stored, Address::Offset(sum, 0));
+                };
+                let inputs = &[stored, ZERO][usize::from(stored.is_none())..];
+                return self.relative(prefixed, inputs, symbol, offset, Fixup::Relative);
+            }
             Address::Symbol { symbol, offset, align: known }
                 if has_displacement && align <= 4 && (known as i64 | offset) % align == 0 =>
             {

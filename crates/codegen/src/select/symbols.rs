@@ -1,12 +1,13 @@
-//! How code reaches a symbol: at a fixed distance from the TOC, through a TOC entry, or by a thread-local sequence.
+//! How code reaches a symbol: at a fixed distance from the TOC or from itself, through an entry that holds its address,
+//! or by a thread-local sequence.
 
 use super::Context;
 use super::constants::{Key, fits_i16};
-use super::instructions::{THREAD, TOC};
+use super::instructions::{THREAD, TOC, ZERO};
 use super::memory::Address;
 use crate::mir::{Access, CallInfo, Class, Link, Opcode, Operand, Recipe, VReg};
 use brisel_ir::{Block, CodeModel, ConstId, Constant, GlobalId, GlobalKind, Linkage, Module, Op, TlsModel, Value};
-use brisel_isa::{Op as Isa, Reg};
+use brisel_isa::{Op as Isa, Reg, pack2};
 use brisel_object::{Fixup, Reference, Symbol};
 
 /// What is known of the module's symbols beyond their declarations.
@@ -60,7 +61,7 @@ impl Context<'_> {
     }
 
     fn reference(&mut self, symbol: Symbol, addend: i64, kind: Fixup) -> Link {
-        self.mir.frame.uses_toc |= !matches!(kind, Fixup::TprelHa | Fixup::TprelLo);
+        self.mir.frame.uses_toc |= kind.needs_toc();
         self.mir.add_reference(Reference { symbol, addend, kind })
     }
 
@@ -70,6 +71,12 @@ impl Context<'_> {
         self.emit(op, Class::Float, inputs, 0, link).result
     }
 
+    /// The same for a prefixed instruction that counts from its own address. Its last input is `ZERO`.
+    pub(super) fn relative(&mut self, op: Isa, inputs: &[VReg], symbol: Symbol, addend: i64, kind: Fixup) -> VReg {
+        let link = self.reference(symbol, addend, kind);
+        self.emit(op, Class::Float, inputs, pack2(1, 0), link).result
+    }
+
     pub(super) fn symbol_address(&mut self, symbol: Symbol, offset: i64, may_hoist: bool) -> VReg {
         let near = self.is_near(symbol);
         if offset != 0 && !(near && fits_i16(offset >> 8)) {
@@ -77,6 +84,8 @@ impl Context<'_> {
             return self.add_number(base, offset);
         }
         let kind = match self.target.code_model {
+            _ if self.target.pc_relative && near => Fixup::Relative,
+            _ if self.target.pc_relative => Fixup::GotRelative,
             CodeModel::Small => Fixup::EntryDs,
             _ if near => Fixup::TocHa,
             _ => Fixup::EntryHa,
@@ -133,12 +142,11 @@ impl Context<'_> {
             (false, true) => TlsModel::LocalExec,
         };
         let (base, high, low) = match implied.max(global.thread_local.unwrap_or(implied)) {
-            TlsModel::GeneralDynamic => {
-                return self.ask_for_address(symbol, [Fixup::GotTlsGdHa, Fixup::GotTlsGdLo, Fixup::TlsGdCall]);
-            }
-            TlsModel::LocalDynamic => {
-                let block = self.ask_for_address(symbol, [Fixup::GotTlsLdHa, Fixup::GotTlsLdLo, Fixup::TlsLdCall]);
-                (block, Fixup::DtprelHa, Fixup::DtprelLo)
+            TlsModel::GeneralDynamic => return self.ask_for_address(symbol, false),
+            TlsModel::LocalDynamic => (self.ask_for_address(symbol, true), Fixup::DtprelHa, Fixup::DtprelLo),
+            TlsModel::InitialExec if self.target.pc_relative => {
+                let offset = self.relative(Isa::Pld, &[ZERO], symbol, 0, Fixup::GotTprelRelative);
+                return self.relocated(Isa::Add, &[offset, THREAD], symbol, 0, Fixup::TlsRelative);
             }
             TlsModel::InitialExec => {
                 let high = self.relocated(Isa::Addis, &[TOC], symbol, 0, Fixup::GotTprelHa);
@@ -151,13 +159,25 @@ impl Context<'_> {
         self.relocated(Isa::Addi, &[high], symbol, 0, low)
     }
 
-    /// Calls `__tls_get_addr`. Linkers rewrite the sequence on the assumption that the `addi` writes r3.
-    fn ask_for_address(&mut self, symbol: Symbol, [high, low, kind]: [Fixup; 3]) -> VReg {
-        let high = self.relocated(Isa::Addis, &[TOC], symbol, 0, high);
+    /// Calls `__tls_get_addr`, for the symbol or for the block that it is in. Linkers rewrite the sequence on the
+    /// assumption that the addition writes r3.
+    fn ask_for_address(&mut self, symbol: Symbol, of_block: bool) -> VReg {
+        let (high, low, kind) = match (self.target.pc_relative, of_block) {
+            (false, false) => (Some(Fixup::GotTlsGdHa), Fixup::GotTlsGdLo, Fixup::TlsGdCall),
+            (false, true) => (Some(Fixup::GotTlsLdHa), Fixup::GotTlsLdLo, Fixup::TlsLdCall),
+            (true, false) => (None, Fixup::GotTlsGdRelative, Fixup::TlsGdCallNoToc),
+            (true, true) => (None, Fixup::GotTlsLdRelative, Fixup::TlsLdCallNoToc),
+        };
+        let (op, base, imm) = match high {
+            Some(high) => {
+                (Isa::Addi, Operand::new(self.relocated(Isa::Addis, &[TOC], symbol, 0, high), Access::Use), 0)
+            }
+            None => (Isa::Paddi, Operand::fixed(VReg::NONE, Access::Use, Reg::R0), pack2(1, 0)),
+        };
         let [argument, result] = [(); 2].map(|()| self.mir.add_vreg(Class::Int));
         let in_r3 = |vreg, access| Operand::fixed(vreg, access, Reg::gpr(3));
         let link = self.reference(symbol, 0, low);
-        self.push(Opcode::Isa(Isa::Addi), &[in_r3(argument, Access::Def), Operand::new(high, Access::Use)], 0, link);
+        self.push(Opcode::Isa(op), &[in_r3(argument, Access::Def), base], imm, link);
         let callee = Some(Reference { symbol, addend: 0, kind });
         let info = CallInfo { callee, may_change_toc: true, may_unwind: false, landing_pad: Value::NONE };
         self.push_call(Opcode::Call, info, &[in_r3(argument, Access::Use), in_r3(result, Access::Def)]);

@@ -18,10 +18,10 @@ fn modifier(fixup: Fixup) -> &'static str {
         Fixup::Toc16 | Fixup::Toc16Ds | Fixup::EntryDs => "@toc",
         Fixup::GotTlsGdHa => "@got@tlsgd@ha",
         Fixup::GotTlsGdLo => "@got@tlsgd@l",
-        Fixup::TlsGdCall => "@tlsgd",
+        Fixup::TlsGdCall | Fixup::TlsGdCallNoToc => "@tlsgd",
         Fixup::GotTlsLdHa => "@got@tlsld@ha",
         Fixup::GotTlsLdLo => "@got@tlsld@l",
-        Fixup::TlsLdCall => "@tlsld",
+        Fixup::TlsLdCall | Fixup::TlsLdCallNoToc => "@tlsld",
         Fixup::DtprelHa => "@dtprel@ha",
         Fixup::DtprelLo => "@dtprel@l",
         Fixup::GotTprelHa => "@got@tprel@ha",
@@ -31,6 +31,13 @@ fn modifier(fixup: Fixup) -> &'static str {
         Fixup::TprelLo => "@tprel@l",
         Fixup::GlobalEntryHa => "@ha",
         Fixup::GlobalEntryLo => "@l",
+        Fixup::CallNoToc => "@notoc",
+        Fixup::Relative => "@pcrel",
+        Fixup::GotRelative => "@got@pcrel",
+        Fixup::GotTlsGdRelative => "@got@tlsgd@pcrel",
+        Fixup::GotTlsLdRelative => "@got@tlsld@pcrel",
+        Fixup::GotTprelRelative => "@got@tprel@pcrel",
+        Fixup::TlsRelative => "@tls@pcrel",
     }
 }
 
@@ -96,11 +103,13 @@ impl Printer<'_> {
         let RelocationKind::Instruction(fixup) = relocation.kind else { unreachable!("procedures hold no data") };
         // To clang an operand cannot start with a quote, and one with `@tls` cannot be a sum either.
         let quoted = self.names.get(relocation.symbol).starts_with(b"\"");
-        if quoted && fixup == Fixup::Tls {
-            return self.directive(".reloc ., R_PPC64_TLS,", relocation.symbol, format_args!("\n\t{inst}"));
+        let is_marker = matches!(fixup, Fixup::Tls | Fixup::TlsRelative);
+        if quoted && is_marker {
+            let directive = if fixup == Fixup::Tls { ".reloc ., R_PPC64_TLS," } else { ".reloc .+1, R_PPC64_TLS," };
+            return self.directive(directive, relocation.symbol, format_args!("\n\t{inst}"));
         }
         let line = self.out.len();
-        if fixup == Fixup::Tls {
+        if is_marker {
             write!(self, "\t{inst}");
             self.out.truncate(self.out.len() - "13".len());
             write!(self, "{HOLE}");
@@ -111,9 +120,9 @@ impl Printer<'_> {
         let rest = self.out.split_off(line + hole);
         let mut addend = relocation.addend;
         match fixup {
-            Fixup::TlsGdCall | Fixup::TlsLdCall => {
+            _ if fixup.implied_call().is_some() => {
                 self.name(self.model.tls_get_addr);
-                self.text("(");
+                write!(self, "{}(", fixup.implied_call().map_or("", modifier));
                 self.name(relocation.symbol);
                 write!(self, "{})", modifier(fixup));
                 addend = 0;

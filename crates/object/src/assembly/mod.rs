@@ -7,6 +7,7 @@ mod instructions;
 mod names;
 
 use crate::LocalEntry;
+use crate::handwritten::{FLAG_LETTERS, SECTION_TYPES, SYMBOL_TYPES};
 use crate::model::{Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolId};
 use crate::placement::Contents;
 use brisel_ir::{Result, Visibility};
@@ -127,30 +128,14 @@ impl Printer<'_> {
     }
 
     fn section_header(&mut self, header: &Header, unique: Option<usize>) -> Result<()> {
-        const LETTERS: [(elf::SectionFlags, u8); 9] = [
-            (elf::SHF_ALLOC, b'a'),
-            (elf::SHF_EXCLUDE, b'e'),
-            (elf::SHF_WRITE, b'w'),
-            (elf::SHF_EXECINSTR, b'x'),
-            (elf::SHF_MERGE, b'M'),
-            (elf::SHF_STRINGS, b'S'),
-            (elf::SHF_TLS, b'T'),
-            (elf::SHF_LINK_ORDER, b'o'),
-            (elf::SHF_GNU_RETAIN, b'R'),
-        ];
         self.text("\n\t.section ");
         write_section_name(&mut self.out, &header.name)?;
         self.text(",\"");
-        self.out.extend(LETTERS.iter().filter(|(flag, _)| header.has(*flag)).map(|(_, letter)| letter));
+        self.out.extend(FLAG_LETTERS.iter().filter(|(flag, _)| header.has(*flag)).map(|(_, letter)| letter));
         self.text(if header.group.is_none() { "\",@" } else { "G\",@" });
-        match header.kind {
-            elf::SHT_PROGBITS => self.text("progbits"),
-            elf::SHT_NOBITS => self.text("nobits"),
-            elf::SHT_NOTE => self.text("note"),
-            elf::SHT_INIT_ARRAY => self.text("init_array"),
-            elf::SHT_FINI_ARRAY => self.text("fini_array"),
-            elf::SHT_PREINIT_ARRAY => self.text("preinit_array"),
-            other => write!(self, "{:#x}", other.0),
+        match SECTION_TYPES.iter().find(|row| row.0 == header.kind) {
+            Some((_, word)) => self.text(word),
+            None => write!(self, "{:#x}", header.kind.0),
         }
         if header.entry_size != 0 {
             write!(self, ",{}", header.entry_size);
@@ -203,13 +188,9 @@ impl Printer<'_> {
         for directive in binding.into_iter().chain(visibility) {
             self.directive(directive, id, format_args!(""));
         }
-        let kind = match symbol.kind {
-            elf::STT_FUNC => "function",
-            elf::STT_GNU_IFUNC => "gnu_indirect_function",
-            elf::STT_TLS => "tls_object",
-            elf::STT_OBJECT if symbol.binding != Binding::Private => "object",
-            _ => return,
-        };
+        let is_label = symbol.kind == elf::STT_NOTYPE && symbol.size == 0
+            || symbol.kind == elf::STT_OBJECT && symbol.binding == Binding::Private;
+        let Some((_, kind)) = SYMBOL_TYPES.iter().find(|row| row.0 == symbol.kind && !is_label) else { return };
         self.directive(".type", id, format_args!(", @{kind}"));
         if matches!(symbol.place, Place::In(..)) {
             self.directive(".size", id, format_args!(", {}", symbol.size));
