@@ -102,7 +102,8 @@ impl Pipeline {
         report.run(Pass::Allocate, || self.allocator.run(mir, target, job.codegen.check_allocation))?;
         job.list(Pass::Allocate, id, report, |text| write!(text, "{mir}"))?;
 
-        report.run(Pass::Finish, || self.finisher.run(module, func, mir, target)).map(Some)
+        let provenance = brisel_codegen::debug::Provenance { flow, allocator: &self.allocator };
+        report.run(Pass::Finish, || self.finisher.run(module, func, mir, target, provenance)).map(Some)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Each pass is a struct that owns its scratch memory, and is run on one function after another.
 
 mod assembly;
+pub mod debug;
 pub mod emit;
 mod features;
 mod frame;

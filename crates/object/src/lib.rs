@@ -15,7 +15,6 @@ mod handwritten;
 mod initializer;
 mod model;
 mod placement;
-mod source_map;
 mod special;
 mod symbols;
 mod variables;
@@ -23,6 +22,7 @@ mod variables;
 pub use code::*;
 pub use handwritten::{AddressField, Declaration, Handwritten, HandwrittenSection, SectionName};
 pub use source_map::SourceMap;
+pub use dwarf::{Derivation, Home, Residence, SourceMap, SourceVariable, SourceVariables};
 
 use brisel_ir::{Block, Bytes, Error, GlobalId, Module, Result};
 use model::{Model, SymbolId};
@@ -105,7 +105,9 @@ impl<'m> Object<'m> {
         self.apply_declarations()?;
         self.resolve_differences()?;
         self.add_notes()?;
-        self.debug.add_sections(&mut self.model)?;
+        let mut debug = std::mem::take(&mut self.debug);
+        debug.add_globals(self.module, |global| self.symbol_of(global));
+        debug.add_sections(&mut self.model)?;
         Ok(self.model)
     }
 }

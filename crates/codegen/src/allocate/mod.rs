@@ -23,7 +23,9 @@ mod walk;
 mod webs;
 
 use crate::Subtarget;
-use crate::mir::{Function, Opcode, Span};
+use crate::mir::{Block, Function, Opcode, Slot, Span, VReg};
+use brisel_ir::Entity;
+use brisel_isa::Reg;
 use brisel_ir::{Error, ErrorKind, Result};
 
 /// Gives every operand a register.
@@ -52,6 +54,26 @@ impl Allocator {
         func.blocks.iter_mut().for_each(|block| block.params = Span::default());
         func.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
         Ok(())
+    }
+}
+
+/// Where values are after the latest run, for debug information. A block that the allocator added has none.
+impl Allocator {
+    /// `only` is the block's one predecessor, if it has just one.
+    pub(crate) fn held_at_start(&self, block: Block, only: Block) -> impl Iterator<Item = (Reg, VReg)> {
+        let records = &self.scratch.records;
+        let (span, inherits) = match records.get(block.index()) {
+            Some(record) if record.inherits => (records.get(only.index()).map_or(Span::default(), |from| from.end), true),
+            record => (record.map_or(Span::default(), |record| record.start), false),
+        };
+        let held = self.scratch.held[span.range()].iter().filter(move |held| !inherits || self.live.is_live_in(held.vreg, block));
+        held.map(|held| (held.reg, held.vreg))
+    }
+
+    /// The slot of a value that is in no register at the start of `block`; `NONE` if it is not live there.
+    pub(crate) fn slot_at_start(&self, block: Block, vreg: VReg) -> Slot {
+        let is_live = !vreg.is_none() && block.index() < self.scratch.records.len() && self.live.is_live_in(vreg, block);
+        if is_live { self.webs.of(vreg).slot } else { Slot::NONE }
     }
 }
 

@@ -34,6 +34,8 @@ pub(super) struct Assembler {
     site_is_open: bool,
     /// The IR instruction from each offset on, if the function has debug information.
     pub origins: Vec<(u32, Value)>,
+    /// For each placed piece, its first entry in `origins` and the offset of its end, if there are any.
+    pub extents: Vec<(usize, u32)>,
 }
 
 /// What is being assembled.
@@ -87,8 +89,13 @@ impl Assembler {
         self.branches.clear();
         self.origins.clear();
         (self.state, self.left_frame, self.site_is_open) = (UnwindState::default(), None, false);
+        self.extents.clear();
         for (index, placed) in job.placed.iter().enumerate() {
+            let first = self.origins.len();
             self.piece(job, placed, self.far[index], code);
+            if !job.body.origins.is_empty() {
+                self.extents.push((first, offset(code)));
+            }
         }
         // Every label and every return address has to lie inside the function.
         if job.placed.last().is_some_and(|last| last.jump.is_none() && !ends_safely(job.body, last)) {

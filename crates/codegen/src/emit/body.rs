@@ -90,6 +90,8 @@ pub(crate) struct Body {
     notes: Vec<Note>,
     /// The IR instruction that each word came from, as far as it goes. Empty without debug information.
     pub origins: Vec<Value>,
+    /// For each instruction of the function, the index of its first word. Empty without debug information.
+    pub first_words: Vec<u32>,
     pub targets: Vec<Block>,
     /// For each jump table, where its block's edges start in `targets`; `None` if nothing jumps through it.
     pub tables: Vec<Option<u32>>,

@@ -42,6 +42,7 @@ impl Expander<'_> {
         let function = self.function;
         self.body.reset(function.blocks.len(), function.tables.len());
         self.crossings.clear();
+        self.body.first_words.resize(if self.has_lines { function.insts.len() } else { 0 }, 0);
         for (block, data) in function.blocks.entries().filter(|(_, data)| !data.insts.range().is_empty()) {
             self.body.pieces[block] = self.block(block, self.wrap.is_framed(block), data.frequency)?;
         }
@@ -88,7 +89,11 @@ impl Expander<'_> {
 
     fn insts(&mut self, block: Block) -> Result<()> {
         self.credit(Value::NONE);
-        for inst in self.function.insts_of(block) {
+        for (index, inst) in self.function.blocks[block].insts.range().zip(self.function.insts_of(block)) {
+            // A copy of the block must not take the place of the original.
+            if self.has_lines && self.framed == self.wrap.is_framed(block) {
+                self.body.first_words[index] = self.body.words.len() as u32;
+            }
             self.inst(inst).map_err(|error| inst.origin.get().into_iter().fold(error, Error::or_at))?;
             self.credit(inst.origin);
         }

@@ -12,6 +12,7 @@ mod pseudo;
 mod redundant;
 
 use crate::Subtarget;
+use crate::debug::{self, BLOCK_END, Provenance};
 use crate::frame::{Frame, ShrinkWrap};
 use crate::layout::Layout;
 use crate::mir::{self, Block};
@@ -34,6 +35,7 @@ pub struct Finisher {
     layout: Layout,
     pads: exceptions::Pads,
     assembler: assemble::Assembler,
+    tracker: debug::Tracker,
 }
 
 impl Finisher {
@@ -44,6 +46,7 @@ impl Finisher {
         source: &brisel_ir::Function,
         function: &mut mir::Function,
         target: &Subtarget,
+        provenance: Provenance<'_>,
     ) -> Result<FunctionCode> {
         let attributes = &module.attributes_of(function.id).function;
         // A second return from a call finds slots changed, unlike the registers that held the same.
@@ -98,9 +101,27 @@ impl Finisher {
             uses_toc: names_toc || calls && !target.pc_relative,
         };
         self.assembler.run(&job, &mut code)?;
-        let origins = self.assembler.origins.iter();
-        let locations = origins.filter_map(|&(offset, origin)| Some((offset, source.location(origin.get()?))));
-        code.source = SourceMap::new(module, source, code.bytes.len() as u32, locations);
+        if !self.body.first_words.is_empty() {
+            let (frame, wrap, first_words) = (&self.frame, &self.wrap, &*self.body.first_words);
+            self.tracker.run(&debug::Job { module, source, function, provenance, frame, wrap, first_words });
+            code.source = self.source_map(module, source, code.bytes.len() as u32);
+        }
         Ok(code)
+    }
+
+    fn source_map(&mut self, module: &Module, source: &brisel_ir::Function, size: u32) -> Option<Box<SourceMap>> {
+        let origins = &self.assembler.origins;
+        let pieces = self.layout.placed.iter().zip(&self.assembler.extents).map(|(placed, &(first, end))| {
+            let piece = &self.body.pieces[placed.piece];
+            // Layout may have taken the piece's last words away.
+            let offset_of = move |word: u32| match word.saturating_sub(piece.words.start) {
+                _ if word == BLOCK_END || word > piece.words.end => end,
+                index => origins.get(first + index as usize).map_or(end, |origin| origin.0.min(end)),
+            };
+            (placed.piece, offset_of)
+        });
+        let variables = self.tracker.finish(pieces);
+        let locations = origins.iter().filter_map(|&(offset, origin)| Some((offset, source.location(origin.get()?))));
+        SourceMap::new(module, source, size, locations, variables)
     }
 }

@@ -87,7 +87,7 @@ impl StandIns {
     }
 
     #[inline]
-    fn renamed(&self, reg: Reg) -> Reg {
+    pub fn renamed(&self, reg: Reg) -> Reg {
         self.tenants.iter().find(|tenant| tenant.reg == reg).and_then(|tenant| tenant.stand_in).unwrap_or(reg)
     }
 

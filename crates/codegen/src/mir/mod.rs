@@ -156,6 +156,8 @@ pub struct Function {
     pub labels: Vec<(Block, Block)>,
     /// The type table for exceptions; `NONE` catches all. A selector is an index into it, plus one.
     pub type_infos: Vec<GlobalId>,
+    /// If the function has debug records, the register of each IR value that has one.
+    pub value_registers: Vec<VReg>,
     pub frame: FrameNeeds,
     recipes: Vec<Recipe>,
 }
@@ -177,6 +179,7 @@ impl Function {
         self.tables.clear();
         self.labels.clear();
         self.type_infos.clear();
+        self.value_registers.clear();
         self.frame = FrameNeeds::default();
         self.recipes.clear();
     }

@@ -132,7 +132,26 @@ impl Selector {
         let (block, origin, entry) = (Block::ENTRY, Value::NONE, calls::Entry::default());
         Context { module, func, flow, target, mir, scratch: self, block, origin, entry }.select_function()?;
         self.sharing.run(mir, &self.aliases, target);
+        if !func.records().is_empty() {
+            self.note_registers(func, mir);
+        }
         Ok(())
+    }
+}
+
+impl Selector {
+    /// Tells debug information where values went.
+    fn note_registers(&self, func: &Function, mir: &mut mir::Function) {
+        for (value, demand) in self.demands.entries() {
+            let reg = match (func[value].op, demand.reg.get(), demand.other.get()) {
+                (Op::Alloca, _, Some(slot)) => {
+                    let link = mir::Link::Slot(mir::Slot(slot.0));
+                    mir.add_remakable(Class::Int, mir::Recipe { opcode: mir::Opcode::SlotAddress, imm: 0, link }, true)
+                }
+                (_, reg, _) => reg.map_or(VReg::NONE, |reg| self.sharing.resolve(reg)),
+            };
+            mir.value_registers.push(reg);
+        }
     }
 }
 

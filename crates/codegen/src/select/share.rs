@@ -73,7 +73,7 @@ impl Sharing {
     }
 
     #[inline]
-    fn resolve(&self, mut vreg: VReg) -> VReg {
+    pub(super) fn resolve(&self, mut vreg: VReg) -> VReg {
         while self.replacements[vreg] != vreg {
             vreg = self.replacements[vreg];
         }
