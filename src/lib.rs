@@ -66,11 +66,6 @@ impl<'a> Input<'a> {
             support::check_module(module)?;
             Ok(codegen)
         })?;
-        if support::wants_full_debug_information(module) {
-            report
-                .warnings
-                .push("debug information covers lines and functions; variables and types are left out".into());
-        }
 
         let mut object = report.run(Pass::Write, || Object::new(module, options.for_object()))?;
         if !module.assembly.is_empty() {

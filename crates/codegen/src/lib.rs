@@ -2,13 +2,13 @@
 //!
 //! Each pass is a struct that owns its scratch memory, and is run on one function after another.
 
+pub mod allocate;
 mod assembly;
 pub mod debug;
 pub mod emit;
 mod features;
 mod frame;
 mod layout;
-pub mod allocate;
 pub mod legalize;
 pub mod loops;
 pub mod mir;

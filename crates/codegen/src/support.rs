@@ -42,13 +42,6 @@ pub fn check_module(module: &Module) -> Result<()> {
     }
 }
 
-/// Whether the module asks for debug information on variables and types, which is left out.
-pub fn wants_full_debug_information(module: &Module) -> bool {
-    const FULL_DEBUG: u64 = 1;
-    let kind_of = |&unit| module.metadata_view().number(unit, Field::EmissionKind);
-    module.named_metadata("llvm.dbg.cu").iter().any(|unit| kind_of(unit) == Some(FULL_DEBUG))
-}
-
 /// The code model that the caller asks for, or else the module's, or else the medium one.
 pub fn code_model(module: &Module, requested: Option<CodeModel>) -> Result<CodeModel> {
     const BY_NUMBER: [CodeModel; 5] =

@@ -25,8 +25,8 @@ mod webs;
 use crate::Subtarget;
 use crate::mir::{Block, Function, Opcode, Slot, Span, VReg};
 use brisel_ir::Entity;
-use brisel_isa::Reg;
 use brisel_ir::{Error, ErrorKind, Result};
+use brisel_isa::Reg;
 
 /// Gives every operand a register.
 #[derive(Debug, Default)]
@@ -63,16 +63,21 @@ impl Allocator {
     pub(crate) fn held_at_start(&self, block: Block, only: Block) -> impl Iterator<Item = (Reg, VReg)> {
         let records = &self.scratch.records;
         let (span, inherits) = match records.get(block.index()) {
-            Some(record) if record.inherits => (records.get(only.index()).map_or(Span::default(), |from| from.end), true),
+            Some(record) if record.inherits => {
+                (records.get(only.index()).map_or(Span::default(), |from| from.end), true)
+            }
             record => (record.map_or(Span::default(), |record| record.start), false),
         };
-        let held = self.scratch.held[span.range()].iter().filter(move |held| !inherits || self.live.is_live_in(held.vreg, block));
+        let held = self.scratch.held[span.range()]
+            .iter()
+            .filter(move |held| !inherits || self.live.is_live_in(held.vreg, block));
         held.map(|held| (held.reg, held.vreg))
     }
 
     /// The slot of a value that is in no register at the start of `block`; `NONE` if it is not live there.
     pub(crate) fn slot_at_start(&self, block: Block, vreg: VReg) -> Slot {
-        let is_live = !vreg.is_none() && block.index() < self.scratch.records.len() && self.live.is_live_in(vreg, block);
+        let is_live =
+            !vreg.is_none() && block.index() < self.scratch.records.len() && self.live.is_live_in(vreg, block);
         if is_live { self.webs.of(vreg).slot } else { Slot::NONE }
     }
 }

@@ -117,7 +117,8 @@ impl Tracker {
             for stretch in &self.stretches[self.by_block[block].range()] {
                 let new = Residence { start: offset_of(stretch.start), end: offset_of(stretch.end), ..*stretch };
                 let recent = &mut latest[new.variable as usize];
-                let continues = |old: &Residence| (old.end, old.home, old.expression) == (new.start, new.home, new.expression);
+                let continues =
+                    |old: &Residence| (old.end, old.home, old.expression) == (new.start, new.home, new.expression);
                 match recent.iter().find(|&&index| variables.residences.get(index).is_some_and(continues)) {
                     Some(&index) => variables.residences[index].end = new.end,
                     None if new.start < new.end => {
@@ -159,7 +160,11 @@ impl Tracker {
         let (block, flow) = (self.block, job.provenance.flow);
         let predecessors = self.cfg.predecessors(block);
         let is_header = block.index() < flow.cfg.block_count() && flow.loops.is_header(block) && {
-            let sources = flow.cfg.predecessors(block).iter().filter(|&&from| flow.cfg.position(from) >= flow.cfg.position(block));
+            let sources = flow
+                .cfg
+                .predecessors(block)
+                .iter()
+                .filter(|&&from| flow.cfg.position(from) >= flow.cfg.position(block));
             sources.into_iter().all(|&from| flow.loops.contains(flow.loops.of(block), from))
         };
         let mut undisturbed = true;
@@ -175,7 +180,9 @@ impl Tracker {
         self.held.clear();
         self.spilled.clear();
         let only = if let [only] = *predecessors { only } else { Block::NONE };
-        self.held.extend(job.provenance.allocator.held_at_start(block, only).map(|(reg, vreg)| (job.actual(block, reg), vreg)));
+        self.held.extend(
+            job.provenance.allocator.held_at_start(block, only).map(|(reg, vreg)| (job.actual(block, reg), vreg)),
+        );
         let (records, held) = (&self.records, &self.held);
         self.bindings.retain_mut(|binding| {
             let lingers = binding.reg.filter(|&reg| undisturbed && held.iter().all(|entry| entry.0 != reg));
@@ -265,7 +272,8 @@ impl Tracker {
     /// Notes where a binding has been up to `end`.
     fn close(&mut self, job: &Job<'_>, index: usize, end: u32) {
         let binding = &mut self.bindings[index];
-        let (start, assignment) = (std::mem::replace(&mut binding.since, end), &self.records.assignments[binding.assignment as usize]);
+        let (start, assignment) =
+            (std::mem::replace(&mut binding.since, end), &self.records.assignments[binding.assignment as usize]);
         let framed = job.wrap.is_framed(self.block);
         let home = match (assignment.source, binding.reg) {
             _ if start >= end => None,
@@ -284,8 +292,10 @@ impl Tracker {
 fn intersect(ours: &mut Vec<Binding>, theirs: &[Binding], records: &Records) {
     let assignment = |binding: &Binding| &records.assignments[binding.assignment as usize];
     ours.retain_mut(|binding| {
-        let same = theirs.binary_search_by_key(&binding.assignment, |other| other.assignment).ok().map(|at| &theirs[at]);
-        let Some(other) = same.or_else(|| theirs.iter().find(|other| assignment(other).equals(assignment(binding)))) else {
+        let same =
+            theirs.binary_search_by_key(&binding.assignment, |other| other.assignment).ok().map(|at| &theirs[at]);
+        let Some(other) = same.or_else(|| theirs.iter().find(|other| assignment(other).equals(assignment(binding))))
+        else {
             return false;
         };
         binding.reg = binding.reg.filter(|_| binding.reg == other.reg);

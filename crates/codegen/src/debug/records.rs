@@ -89,7 +89,9 @@ impl Records {
         }
         self.assigned_in.sort_unstable();
         self.variable_ends.clear();
-        let end = |variable: &SourceVariable| variable.inlined_at.get().map_or(u32::MAX, |call| self.call_ends.get(&call).copied().unwrap_or(0));
+        let end = |variable: &SourceVariable| {
+            variable.inlined_at.get().map_or(u32::MAX, |call| self.call_ends.get(&call).copied().unwrap_or(0))
+        };
         self.variable_ends.extend(self.variables.variables.iter().map(end));
     }
 
@@ -114,7 +116,8 @@ impl Records {
         let value = if let [only] = *record.values { only } else { Value::NONE };
         let (source, mut expression) = describe(job, value, record.expression);
         expression.is_address = record.kind == RecordKind::Declare;
-        let bits = Derivation::fragment(view, record.expression).map_or((0, u64::MAX), |(at, size)| (at, at.saturating_add(size)));
+        let bits = Derivation::fragment(view, record.expression)
+            .map_or((0, u64::MAX), |(at, size)| (at, at.saturating_add(size)));
         let in_memory = match record.assignment {
             Some((_, address, node)) => describe(job, address, node),
             None => (if expression.is_address { source } else { Source::Unknown }, expression),
@@ -122,7 +125,8 @@ impl Records {
         let size = view.number(view.child(node, Field::Type), Field::Size);
         if let (Source::Slot(slot), mut derivation) = in_memory
             && let Some((base, offset)) = job.slot_address(slot, true)
-            && (bits.1 == u64::MAX || record.assignment.is_some() && fills_slot(job, slot, size, bits.0, derivation.addend))
+            && (bits.1 == u64::MAX
+                || record.assignment.is_some() && fills_slot(job, slot, size, bits.0, derivation.addend))
         {
             (derivation.is_address, derivation.addend) = (true, derivation.addend.wrapping_sub(bits.0 as i64 / 8));
             variables[variable as usize].fixed = Some((Home::Sum(base, offset), derivation));
@@ -184,7 +188,9 @@ fn describe(job: &Job<'_>, mut value: Value, node: MdId) -> (Source, Derivation)
             }
             (_, Some(None)) => return (Source::Register(vreg), derivation),
             (Op::Add, _) => (node.args[0], func.as_signed(node.args[1])),
-            (Op::Gep, _) => (func.operands(own)[0], Some(func.gep_terms(&job.module.types, own, |_, _| is_constant = false))),
+            (Op::Gep, _) => {
+                (func.operands(own)[0], Some(func.gep_terms(&job.module.types, own, |_, _| is_constant = false)))
+            }
             (Op::Trunc | Op::PtrToInt | Op::Freeze, _) => (node.args[0], Some(0)),
             _ => break,
         };

@@ -252,7 +252,8 @@ impl Frame {
 
     /// Whether a slot has a place, inside or outside the part of the function that has the frame.
     pub fn holds(&self, function: &Function, slot: Slot, framed: bool) -> bool {
-        matches!(function.slots[slot], SlotData::Incoming { .. }) || self.uses[slot] != SlotUse::Unused && (framed || self.is_empty())
+        matches!(function.slots[slot], SlotData::Incoming { .. })
+            || self.uses[slot] != SlotUse::Unused && (framed || self.is_empty())
     }
 
     #[inline]

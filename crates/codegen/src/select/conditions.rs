@@ -2,11 +2,11 @@
 //!
 //! A compare is emitted again at each place that tests it, so that CR fields are live only briefly.
 
+use super::Context;
 use super::bits::masking;
 use super::constants::fits_i16;
 use super::facts::Ext;
 use super::instructions::ZERO;
-use super::Context;
 use crate::mir::VReg;
 use brisel_ir::{Flags, IntPredicate, Op, Value};
 use brisel_isa::{CrBit, Op as Isa};

@@ -147,7 +147,11 @@ impl Context<'_> {
         let (node, whole) = (&self.func[value], plan.with_constants_loaded(self.target.for_sequences()));
         let is_select = matches!(node.op, Op::Select | Op::Intrinsic);
         let name = node.intrinsic().map_or(node.op.keyword(), Intrinsic::keyword);
-        let hoisted = if goal.free_constants && !plan.constants.is_empty() { ", with constants loaded before the loop" } else { "" };
+        let hoisted = if goal.free_constants && !plan.constants.is_empty() {
+            ", with constants loaded before the loop"
+        } else {
+            ""
+        };
         self.remark(if is_select { "select" } else { "compare" }, &whole, || {
             format!("the cheapest form of the condition for this `{name}` ({folds} of the IR's instructions){hoisted}")
         });
@@ -181,7 +185,8 @@ impl Context<'_> {
             return self.add_instruction(draft, value);
         }
         let (index, nonnegative) = (draft.inputs.len() as u8, self.scratch.facts.leading_zeros(value) > 0);
-        let id = draft.expression.push(width, Term::Input { index, extension: extension(self.ext(value)), nonnegative });
+        let id =
+            draft.expression.push(width, Term::Input { index, extension: extension(self.ext(value)), nonnegative });
         draft.inputs.push(Input::Value(value, id));
         id
     }
@@ -227,7 +232,8 @@ impl Context<'_> {
             }
             (Op::Select, _) => {
                 let condition = self.add_operand(draft, a, false);
-                let [on, off] = [(b, c), (c, b)].map(|(arm, other)| self.add_operand(draft, arm, self.modifies(arm, other)));
+                let [on, off] =
+                    [(b, c), (c, b)].map(|(arm, other)| self.add_operand(draft, arm, self.modifies(arm, other)));
                 Term::Select(condition, on, off)
             }
             _ => self.intrinsic_term(draft, value),

@@ -329,7 +329,8 @@ impl Context<'_> {
     #[inline]
     fn define(&mut self, value: Value, result: Int) {
         let (promised, width) = (self.ext(value), self.func.ty(value).bits());
-        let kept = promised.is_empty() || width >= 64 || self.func.ty(value) == Type::F32 || result.ext.intersects(promised);
+        let kept =
+            promised.is_empty() || width >= 64 || self.func.ty(value) == Type::F32 || result.ext.intersects(promised);
         let reg = if kept { result.reg } else { self.extend(result, width, promised) };
         match self.scratch.demands[value].reg.get() {
             Some(demanded) => self.scratch.aliases.push((demanded, reg)),

@@ -93,7 +93,9 @@ impl Writer<'_> {
         use MdKind::*;
         let scope = self.view.child(node, Field::Scope);
         let nests = match self.view.kind(scope) {
-            Subprogram | LexicalBlock | LexicalBlockFile => matches!(self.view.kind(node), LocalVariable | LexicalBlock | Label),
+            Subprogram | LexicalBlock | LexicalBlockFile => {
+                matches!(self.view.kind(node), LocalVariable | LexicalBlock | Label)
+            }
             _ => self.view.child(node, Field::Declaration).is_none(),
         };
         nests.then(|| self.entry_within(scope, depth)).flatten().unwrap_or(self.unit.unit.root())
@@ -138,20 +140,36 @@ impl Writer<'_> {
             match name {
                 Field::Name => self.set_text(entry, dw::DW_AT_name, text(view, node, name)),
                 Field::LinkageName => self.set_text(entry, dw::DW_AT_linkage_name, text(view, node, name)),
-                Field::Type if kind == MdKind::Subprogram => self.describe_signature(child, entry, !self.is_definition(node)),
+                Field::Type if kind == MdKind::Subprogram => {
+                    self.describe_signature(child, entry, !self.is_definition(node))
+                }
                 Field::Type | Field::BaseType => self.refer(entry, dw::DW_AT_type, child),
                 Field::Declaration => self.refer(entry, dw::DW_AT_specification, child),
                 Field::Entity => self.refer(entry, dw::DW_AT_import, child),
                 Field::ContainingType | Field::VtableHolder => self.refer(entry, dw::DW_AT_containing_type, child),
-                Field::ExtraData if tag == dw::DW_TAG_ptr_to_member_type => self.refer(entry, dw::DW_AT_containing_type, child),
+                Field::ExtraData if tag == dw::DW_TAG_ptr_to_member_type => {
+                    self.refer(entry, dw::DW_AT_containing_type, child)
+                }
                 Field::Types => self.describe_signature(node, entry, true),
                 Field::Elements if kind == MdKind::CompositeType => self.describe_elements(node, entry, tag),
-                Field::TemplateParams => view.elements(child).filter(|&id| self.is_parameter(id)).collect::<Vec<_>>().into_iter().for_each(|id| self.add_child(entry, id)),
+                Field::TemplateParams => view
+                    .elements(child)
+                    .filter(|&id| self.is_parameter(id))
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|id| self.add_child(entry, id)),
                 Field::Count => self.describe_bound(entry, dw::DW_AT_count, value),
                 Field::LowerBound => self.describe_bound(entry, dw::DW_AT_lower_bound, value),
                 Field::UpperBound => self.describe_bound(entry, dw::DW_AT_upper_bound, value),
-                Field::Value => self.describe_constant(entry, dw::DW_AT_const_value, value, view.number(node, Field::IsUnsigned) == Some(1)),
-                Field::ExtraData if tag == dw::DW_TAG_variable => self.describe_constant(entry, dw::DW_AT_const_value, value, false),
+                Field::Value => self.describe_constant(
+                    entry,
+                    dw::DW_AT_const_value,
+                    value,
+                    view.number(node, Field::IsUnsigned) == Some(1),
+                ),
+                Field::ExtraData if tag == dw::DW_TAG_variable => {
+                    self.describe_constant(entry, dw::DW_AT_const_value, value, false)
+                }
                 _ => {
                     if let Some(number) = view.number(node, name).filter(|&number| number != 0) {
                         self.describe_number(node, entry, name, number);
@@ -159,7 +177,8 @@ impl Writer<'_> {
                 }
             }
         }
-        let is_local = view.number(node, Field::IsLocal) == Some(1) || view.number(node, Field::SpFlags).unwrap_or(0) & LOCAL_TO_UNIT != 0;
+        let is_local = view.number(node, Field::IsLocal) == Some(1)
+            || view.number(node, Field::SpFlags).unwrap_or(0) & LOCAL_TO_UNIT != 0;
         if matches!(kind, MdKind::Subprogram | MdKind::GlobalVariable) && !is_local {
             self.set_flag(entry, dw::DW_AT_external);
         }
@@ -184,7 +203,9 @@ impl Writer<'_> {
                 self.set(entry, dw::DW_AT_decl_line, Value::Udata(number));
             }
             Field::Size if is_sized => self.set(entry, dw::DW_AT_byte_size, Value::Udata(number.div_ceil(8))),
-            Field::Align if self.unit.unit.version() >= 5 => self.set(entry, dw::DW_AT_alignment, Value::Udata(number / 8)),
+            Field::Align if self.unit.unit.version() >= 5 => {
+                self.set(entry, dw::DW_AT_alignment, Value::Udata(number / 8))
+            }
             Field::Encoding => self.set(entry, dw::DW_AT_encoding, Value::Data1(number as u8)),
             Field::ExportSymbols => self.set_flag(entry, dw::DW_AT_export_symbols),
             Field::SpFlags if number & VIRTUALITY != 0 => {
@@ -200,7 +221,8 @@ impl Writer<'_> {
                     self.set(entry, dw::DW_AT_accessibility, Value::Data1(4 - (number & ACCESS) as u8));
                 }
                 if number & (PASS_BY_VALUE | PASS_BY_REFERENCE) != 0 {
-                    let how = if number & PASS_BY_VALUE != 0 { dw::DW_CC_pass_by_value } else { dw::DW_CC_pass_by_reference };
+                    let how =
+                        if number & PASS_BY_VALUE != 0 { dw::DW_CC_pass_by_value } else { dw::DW_CC_pass_by_reference };
                     self.set(entry, dw::DW_AT_calling_convention, Value::CallingConvention(how));
                 }
             }
@@ -209,7 +231,8 @@ impl Writer<'_> {
     }
 
     fn describe_offset(&mut self, member: MdId, entry: Entry) {
-        let [flags, offset, size] = [Field::Flags, Field::Offset, Field::Size].map(|name| self.view.number(member, name).unwrap_or(0));
+        let [flags, offset, size] =
+            [Field::Flags, Field::Offset, Field::Size].map(|name| self.view.number(member, name).unwrap_or(0));
         if flags & BIT_FIELD != 0 {
             self.set(entry, dw::DW_AT_bit_size, Value::Udata(size));
             self.set(entry, dw::DW_AT_data_bit_offset, Value::Udata(offset));
@@ -255,10 +278,17 @@ impl Writer<'_> {
             match self.tag(element) {
                 Some(dw::DW_TAG_member) if tag == dw::DW_TAG_variant_part => {
                     let variant = self.unit.unit.add(entry, dw::DW_TAG_variant);
-                    self.describe_constant(variant, dw::DW_AT_discr_value, MdValue::Ref(view.child(element, Field::ExtraData)), true);
+                    self.describe_constant(
+                        variant,
+                        dw::DW_AT_discr_value,
+                        MdValue::Ref(view.child(element, Field::ExtraData)),
+                        true,
+                    );
                     self.add_child(variant, element);
                 }
-                _ if matches!(view.kind(element), MdKind::Subrange | MdKind::Enumerator) => self.add_child(entry, element),
+                _ if matches!(view.kind(element), MdKind::Subrange | MdKind::Enumerator) => {
+                    self.add_child(entry, element)
+                }
                 _ => _ = self.entry(element),
             }
         }
@@ -284,7 +314,9 @@ impl Writer<'_> {
             MdValue::Ref(node) => match self.view.constant(node).map(|id| (constants.get(id), constants.ty(id))) {
                 Some((Constant::Zero, _)) => number(0, 0),
                 Some((Constant::Bits(words), ty)) if words.len() == 1 => number(words[0], ty.sign_extend(words[0])),
-                Some((Constant::Bits(words), _)) => Value::Block(words.iter().flat_map(|word| word.to_le_bytes()).collect()),
+                Some((Constant::Bits(words), _)) => {
+                    Value::Block(words.iter().flat_map(|word| word.to_le_bytes()).collect())
+                }
                 _ => return,
             },
         };

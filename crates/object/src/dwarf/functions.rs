@@ -6,7 +6,9 @@ use super::{Writer, address};
 use crate::model::SymbolId;
 use brisel_ir::metadata::{Field, MdId, MdKind};
 use gimli::constants as dw;
-use gimli::write::{AttributeValue as Value, Expression, Location, LocationList, Range, RangeList, UnitEntryId as Entry};
+use gimli::write::{
+    AttributeValue as Value, Expression, Location, LocationList, Range, RangeList, UnitEntryId as Entry,
+};
 
 impl Writer<'_> {
     pub(super) fn add_function(&mut self, map: &SourceMap, start: SymbolId, size: u32) {
@@ -21,9 +23,13 @@ impl Writer<'_> {
         self.unit.bodies.extend((subprogram < self.module.metadata.end()).then_some((subprogram, entries[0])));
         self.add_variables(map, &map.scopes[0], entries[0], start);
         for scope in &map.scopes[1..] {
-            let (mut entry, is_call) = (entries[scope.parent as usize], self.view.kind(scope.node) == MdKind::Subprogram);
+            let (mut entry, is_call) =
+                (entries[scope.parent as usize], self.view.kind(scope.node) == MdKind::Subprogram);
             if !scope.ranges.is_empty() && (is_call || !scope.variables.is_empty()) {
-                entry = self.unit.unit.add(entry, if is_call { dw::DW_TAG_inlined_subroutine } else { dw::DW_TAG_lexical_block });
+                entry = self
+                    .unit
+                    .unit
+                    .add(entry, if is_call { dw::DW_TAG_inlined_subroutine } else { dw::DW_TAG_lexical_block });
                 if !scope.inlined_at.is_none() {
                     self.refer(entry, dw::DW_AT_abstract_origin, scope.node);
                 }
@@ -65,8 +71,13 @@ impl Writer<'_> {
             self.set(entry, dw::DW_AT_low_pc, Value::Address(address(start, only.start)));
             return self.set(entry, dw::DW_AT_high_pc, Value::Udata(only.len() as u64));
         }
-        let pairs = scope.ranges.iter().map(|range| Range::OffsetPair { begin: range.start.into(), end: range.end.into() });
-        let list = self.unit.unit.ranges.add(RangeList([Range::BaseAddress { address: address(start, 0) }].into_iter().chain(pairs).collect()));
+        let pairs =
+            scope.ranges.iter().map(|range| Range::OffsetPair { begin: range.start.into(), end: range.end.into() });
+        let list = self
+            .unit
+            .unit
+            .ranges
+            .add(RangeList([Range::BaseAddress { address: address(start, 0) }].into_iter().chain(pairs).collect()));
         self.set(entry, dw::DW_AT_ranges, Value::RangeListRef(list));
     }
 
@@ -74,10 +85,13 @@ impl Writer<'_> {
     fn add_variables(&mut self, map: &SourceMap, scope: &Scope, parent: Entry, start: SymbolId) {
         let view = self.view;
         let retained = view.elements(view.child(scope.node, Field::RetainedNodes));
-        let own = retained.filter(|&node| view.kind(node) == MdKind::LocalVariable && view.child(node, Field::Scope) == scope.node);
+        let own = retained
+            .filter(|&node| view.kind(node) == MdKind::LocalVariable && view.child(node, Field::Scope) == scope.node);
         let placed = scope.variables.iter().map(|&index| (map.variables.variables[index as usize].node, index));
         let mut variables: Vec<(MdId, u32)> = placed.chain(own.map(|node| (node, u32::MAX))).collect();
-        variables.sort_unstable_by_key(|&(node, index)| (view.number(node, Field::Arg).unwrap_or(0).wrapping_sub(1), node, index));
+        variables.sort_unstable_by_key(|&(node, index)| {
+            (view.number(node, Field::Arg).unwrap_or(0).wrapping_sub(1), node, index)
+        });
         variables.dedup_by_key(|variable| variable.0);
         for (node, index) in variables {
             let Some(tag) = self.tag(node).filter(|_| view.kind(node) == MdKind::LocalVariable) else { continue };
@@ -99,7 +113,8 @@ impl Writer<'_> {
             return program.locate(self.view, home, derivation).map(|()| Value::Exprloc(Expression::raw(program.0)));
         }
         let all = &map.variables.residences;
-        let own = &all[all.partition_point(|other| other.variable < variable)..all.partition_point(|other| other.variable <= variable)];
+        let own = &all[all.partition_point(|other| other.variable < variable)
+            ..all.partition_point(|other| other.variable <= variable)];
         let mut list = vec![Location::BaseAddress { address: address(start, 0) }];
         locations::list(self.view, own, |begin, end, bytes| {
             let next = scope.ranges.get(scope.ranges.partition_point(|range| range.end <= begin));
@@ -115,18 +130,22 @@ impl Writer<'_> {
         let view = self.view;
         for pair in view.elements(view.child(unit, Field::Globals)) {
             let variable = view.child(pair, Field::Var);
-            let mut scopes = std::iter::successors(Some(variable), |&node| view.child(node, Field::Scope).get()).take(16);
+            let mut scopes =
+                std::iter::successors(Some(variable), |&node| view.child(node, Field::Scope).get()).take(16);
             if view.kind(variable) != MdKind::GlobalVariable || self.known(variable).contains_key(&variable) {
                 continue;
             }
-            let parent = scopes.find_map(|scope| self.unit.bodies.get(&scope).copied()).unwrap_or_else(|| self.parent(variable));
+            let parent =
+                scopes.find_map(|scope| self.unit.bodies.get(&scope).copied()).unwrap_or_else(|| self.parent(variable));
             let entry = self.unit.unit.add(parent, dw::DW_TAG_variable);
             self.known(variable).insert(variable, entry);
             self.describe(variable, entry);
             let mut location = Expression::new();
             match (symbol_of(pair), Program::whole(view, view.child(pair, Field::Expr))) {
                 (Some(symbol), Some(steps)) if steps.is_empty() => location.op_addr(address(symbol, 0)),
-                (None, Some(steps)) if steps.last() == Some(&dw::DW_OP_stack_value.0) => location = Expression::raw(steps),
+                (None, Some(steps)) if steps.last() == Some(&dw::DW_OP_stack_value.0) => {
+                    location = Expression::raw(steps)
+                }
                 _ => continue,
             }
             self.set(entry, dw::DW_AT_location, Value::Exprloc(location));

@@ -79,7 +79,9 @@ impl Program {
 
     /// Extends the top of the stack from `width` bits.
     fn extend(&mut self, width: u64, signed: bool) {
-        for op in [dw::DW_OP_shl, if signed { dw::DW_OP_shra } else { dw::DW_OP_shr }].into_iter().filter(|_| width < 64) {
+        for op in
+            [dw::DW_OP_shl, if signed { dw::DW_OP_shra } else { dw::DW_OP_shr }].into_iter().filter(|_| width < 64)
+        {
             self.unsigned(dw::DW_OP_constu, 64 - width);
             self.op(op);
         }
@@ -116,7 +118,9 @@ impl Program {
         }
         self.push(home, how.addend)?;
         if is_plain {
-            return Some(if !how.is_address { self.op(dw::DW_OP_stack_value) });
+            return Some(if !how.is_address {
+                self.op(dw::DW_OP_stack_value)
+            });
         }
         self.extend(how.width.into(), false);
         self.apply(steps, how.is_address)
@@ -173,7 +177,9 @@ pub(super) fn list(view: MdView, residences: &[Residence], mut entry: impl FnMut
         while let Some(next) = upcoming.next_if(|next| next.start <= at) {
             current.extend(Some(next).filter(|next| next.end > at && current.len() < MAX_PIECES));
         }
-        let Some(end) = current.iter().map(|part| part.end).chain(upcoming.peek().map(|next| next.start)).min() else { return };
+        let Some(end) = current.iter().map(|part| part.end).chain(upcoming.peek().map(|next| next.start)).min() else {
+            return;
+        };
         current.sort_by_key(|part| fragment(part));
         let (mut program, mut described) = (Program::default(), 0);
         for part in &current {

@@ -71,7 +71,8 @@ impl UnitState {
         let view = module.metadata_view();
         let version = module.int_flag("Dwarf Version").unwrap_or(4).clamp(2, 5) as u16;
         let encoding = Encoding { address_size: 8, format: gimli::Format::Dwarf32, version };
-        let [directory, name] = [Field::Directory, Field::Filename].map(|field| text(view, view.child(node, Field::File), field));
+        let [directory, name] =
+            [Field::Directory, Field::Filename].map(|field| text(view, view.child(node, Field::File), field));
         let steps = LineEncoding { minimum_instruction_length: 4, ..LineEncoding::default() };
         let lines = LineProgram::new(encoding, steps, path(directory, b"."), None, path(name, b"<unknown>"), None);
 
@@ -176,9 +177,13 @@ impl DebugInfo {
     /// Describes the globals and types that the compile units list, once every function has been added.
     pub fn add_globals(&mut self, module: &Module, symbol_of: impl Fn(GlobalId) -> SymbolId) {
         let (view, units) = (module.metadata_view(), module.named_metadata("llvm.dbg.cu"));
-        let described = module.globals.entries().filter(|(_, global)| !units.is_empty() && global.is_emitted() && global.thread_local.is_none());
-        let symbols: FxHashMap<MdId, GlobalId> =
-            described.flat_map(|(id, global)| global.attachments.iter().map(move |attachment| (attachment.1, id))).collect();
+        let described = module
+            .globals
+            .entries()
+            .filter(|(_, global)| !units.is_empty() && global.is_emitted() && global.thread_local.is_none());
+        let symbols: FxHashMap<MdId, GlobalId> = described
+            .flat_map(|(id, global)| global.attachments.iter().map(move |attachment| (attachment.1, id)))
+            .collect();
         for &unit in units.iter().filter(|&&unit| view.number(unit, Field::EmissionKind) == Some(FULL_DEBUG)) {
             self.writer(module, view, unit).add_globals(unit, |pair| symbols.get(&pair).map(|&id| symbol_of(id)));
         }
