@@ -2,7 +2,6 @@
 //!
 //! An attribute that is not listed here is either implemented, or a fact or hint that is safe to leave unused.
 
-use brisel_ir::metadata::Field;
 use brisel_ir::{
     AttrFlags, AttrSet, AttrValue, CodeModel, Convention, DataLayout, Error, ErrorKind, Global, Module, Node, Op,
     Result,

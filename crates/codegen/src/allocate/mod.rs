@@ -35,6 +35,8 @@ pub struct Allocator {
     webs: webs::Webs,
     plan: plan::Plan,
     scratch: walk::Scratch,
+    /// The block parameters that arrive in registers, by block, if there is debug information.
+    parameters: Vec<(Block, Reg, VReg)>,
 }
 
 impl Allocator {
@@ -50,6 +52,11 @@ impl Allocator {
         if check {
             check::check(func, original_operands)?;
             drop_idle_copies(func);
+        }
+        self.parameters.clear();
+        for (block, data) in func.blocks.entries().filter(|_| !func.value_registers.is_empty()) {
+            let used = func.list(data.params).iter().filter(|&&param| self.live.is_used(param));
+            self.parameters.extend(used.filter_map(|&param| Some((block, self.scratch.origins[param].reg?, param))));
         }
         func.blocks.iter_mut().for_each(|block| block.params = Span::default());
         func.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
@@ -71,7 +78,9 @@ impl Allocator {
         let held = self.scratch.held[span.range()]
             .iter()
             .filter(move |held| !inherits || self.live.is_live_in(held.vreg, block));
-        held.map(|held| (held.reg, held.vreg))
+        let parameters = self.parameters[self.parameters.partition_point(|entry| entry.0 < block)..].iter();
+        let parameters = parameters.take_while(move |entry| entry.0 == block).map(|entry| (entry.1, entry.2));
+        held.map(|held| (held.reg, held.vreg)).chain(parameters)
     }
 
     /// The slot of a value that is in no register at the start of `block`; `NONE` if it is not live there.

@@ -78,7 +78,7 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(func: &'a mut Function, allocator: &'a mut Allocator, keep_idle_copies: bool) -> Walk<'a> {
-        let Allocator { live, webs, plan, scratch: s } = allocator;
+        let Allocator { live, webs, plan, scratch: s, .. } = allocator;
         s.regs.reset(func.vregs.len());
         s.code.clear();
         s.held.clear();
