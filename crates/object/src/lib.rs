@@ -20,9 +20,8 @@ mod symbols;
 mod variables;
 
 pub use code::*;
-pub use handwritten::{AddressField, Declaration, Handwritten, HandwrittenSection, SectionName};
-pub use source_map::SourceMap;
 pub use dwarf::{Derivation, Home, Residence, SourceMap, SourceVariable, SourceVariables};
+pub use handwritten::{AddressField, Declaration, Handwritten, HandwrittenSection, SectionName};
 
 use brisel_ir::{Block, Bytes, Error, GlobalId, Module, Result};
 use model::{Model, SymbolId};
