@@ -1,6 +1,6 @@
 //! What running under QEMU cannot show about atomics: their fences, and quadword reservations.
 
-mod support;
+pub mod support;
 
 use support::{BRISEL, Folder};
 

@@ -10,8 +10,6 @@ use smallvec::SmallVec;
 /// The most loads or stores that replace a call.
 const MAX_CHUNKS: u64 = 8;
 const MAX_CHUNKS_FOR_SIZE: u64 = 4;
-/// Below this many bytes, words are as cheap as vectors, which have no displacement before POWER9.
-const LEAST_FOR_VECTORS: u64 = 32;
 
 /// The types and offsets of accesses of at most `widest` bytes that cover `size` bytes.
 fn chunks(size: u64, widest: u64, may_overlap: bool) -> SmallVec<[(Type, u64); 8]> {
@@ -88,9 +86,12 @@ impl Lowering<'_> {
             if flags.intersects(AttrFlags::OPTSIZE | AttrFlags::MINSIZE) { MAX_CHUNKS_FOR_SIZE } else { MAX_CHUNKS };
         let has_vectors = self.rules.target.vsx && !flags.contains(AttrFlags::NOIMPLICITFLOAT);
         let is_constant = !fills || self.b.func.as_int(args[1]).is_some();
-        let widest = |size| if has_vectors && is_constant && size >= LEAST_FOR_VECTORS { 16 } else { 8 };
-        if let Some(size) = self.b.func.as_int(size).filter(|&size| size <= most * widest(size)) {
-            let chunks = chunks(size, widest(size), !volatile);
+        // Before POWER9 a vector store has no displacement, so two words are filled as cheaply.
+        let prefers_words = |size| fills && self.rules.target.cpu < brisel_isa::Cpu::Pwr9 && size <= 8 * most;
+        let size_if_known = self.b.func.as_int(size);
+        let widest = if has_vectors && is_constant && !size_if_known.is_some_and(prefers_words) { 16 } else { 8 };
+        if let Some(size) = size_if_known.filter(|&size| size <= most * widest) {
+            let chunks = chunks(size, widest, !volatile);
             if fills {
                 self.fill(place(0), args[1], &chunks);
             } else {

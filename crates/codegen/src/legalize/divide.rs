@@ -95,7 +95,12 @@ impl Lowering<'_> {
     fn signed_quotient(&mut self, x: Value, magnitude: u64) -> Value {
         let ty = self.ty(x);
         if magnitude.is_power_of_two() {
-            return self.signed_shift(x, magnitude.ilog2());
+            let is_selected = magnitude > 1 && magnitude <= ty.mask() >> 1;
+            return if is_selected {
+                self.binary_int(Op::SDiv, x, magnitude as i64)
+            } else {
+                self.signed_shift(x, magnitude.ilog2())
+            };
         }
         let (multiplier, shift) = reciprocal(magnitude, ty.bits() - 1, ty.bits());
         let wide = self.cast(Op::SExt, x, Type::I64);

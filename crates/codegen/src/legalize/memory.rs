@@ -5,6 +5,9 @@ use super::shape::{self, Shape, V2I64, container, shape};
 use super::{Lowering, Values};
 use brisel_ir::*;
 
+/// Half a vector is accessed as a double, which keeps it out of the integer registers.
+const V2F64: Type = Type::vector(Type::F64, 2);
+
 /// A place in memory, and how it is accessed.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
@@ -105,6 +108,12 @@ impl Lowering<'_> {
             let words: Values = (0..count).map(word).collect();
             return self.join(ty, &words);
         }
+        if let (Shape::Packed(part, _), 64) = (shape, ty.bits()) {
+            let double = self.read(Type::F64, place);
+            let vector = self.pack_part(V2F64, &[double]);
+            let vector = self.bitcast(vector, part);
+            return self.join(ty, &[vector]);
+        }
         let Some(layout) = layout(self.types(), ty) else {
             let bits = self.read(Type::int(ty.bits()), place);
             return self.bitcast(bits, ty);
@@ -137,6 +146,11 @@ impl Lowering<'_> {
                     self.write(piece, place.plus((8 * index + at).into()));
                 }
             }
+        } else if let (Shape::Packed(..), 64) = (shape, ty.bits()) {
+            let vector = self.part(value, 0);
+            let vector = self.bitcast(vector, V2F64);
+            let double = self.lane(vector, 0);
+            self.write(double, place);
         } else if let Some(layout) = layout(self.types(), ty) {
             let mut parts = self.parts(value).into_iter();
             for (piece, offset) in layout {

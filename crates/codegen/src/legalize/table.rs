@@ -77,13 +77,22 @@ pub(super) fn is_native(node: &Node, args: &[Value], ty: Type, target: &Subtarge
                 target.vsx && bits >= 32 && bits == node.ty.scalar_bits()
             }
             _ => match node.intrinsic() {
-                Some(SMin | SMax | UMin | UMax | Ctlz | Ctpop | Rint) => true,
+                Some(SMin | SMax | UMin | UMax | Ctlz | Ctpop | Rint | MinNum | MaxNum) => true,
                 Some(SAddSat | UAddSat | SSubSat | USubSat) => bits <= 32,
                 Some(Cttz) => target.cpu >= Cpu::Pwr9,
                 Some(Fshl) => args[0] == args[1],
                 other => other.is_some_and(is_float_instruction),
             },
         }
+}
+
+/// Whether a signed division by `divisor` is a shift and an addition of its carry.
+fn is_shiftable(divisor: i64) -> bool {
+    divisor > 1 && divisor.count_ones() == 1
+}
+
+fn is_extremum(node: &Node) -> bool {
+    matches!(node.intrinsic(), Some(Intrinsic::MinNum | Intrinsic::MaxNum))
 }
 
 /// The intrinsics that are one instruction for every float type that has any.
@@ -135,6 +144,9 @@ impl<'a> Rules<'a> {
         use Op::*;
         let operand = || args.first().map_or(node.ty, |&arg| func.ty(arg));
         match node.op {
+            SDiv if !node.flags.contains(Flags::EXACT) && func.as_signed(args[1]).is_some_and(is_shiftable) => {
+                Action::Legal
+            }
             UDiv | SDiv | URem | SRem if self.is_constant_divisor(func, args[1]) => Action::Multiply,
             FRem => Action::Library,
             FpToUi | FpToSi if node.ty.bits() < 32 => Action::Convert,
@@ -145,6 +157,7 @@ impl<'a> Rules<'a> {
             AtomicRmw if node.atomicity().operation > RmwOp::UMin || !is_atomic_width(node, node.ty) => Action::Atomic,
             VaArg => Action::Memory,
             Resume => Action::Parts,
+            Intrinsic if self.target.vsx && is_extremum(node) => Action::Legal,
             Call if args.len() == 4 && super::bulk::comparison(self.module, func, node, args).is_some() => {
                 Action::Compare
             }

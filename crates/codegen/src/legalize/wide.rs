@@ -103,6 +103,8 @@ impl Lowering<'_> {
             }
         }
         let bits = self.binary_int(Op::And, amount, 63);
+        // A funnel shift takes its amount modulo 64 by itself.
+        let amount = if self.b.func.as_int(bits).is_some() { bits } else { amount };
         for index in 0..count {
             let (word, next) = (words[index], words.get(index + 1).copied().unwrap_or(fill));
             words[index] = match op {
@@ -110,8 +112,8 @@ impl Lowering<'_> {
                 _ if next == fill && (op != Op::AShr || index + 1 == count || self.is_sign_extended(&[word, next])) => {
                     self.binary(op, word, bits)
                 }
-                Op::Shl => self.funnel(Intrinsic::Fshl, word, next, bits),
-                _ => self.funnel(Intrinsic::Fshr, next, word, bits),
+                Op::Shl => self.funnel(Intrinsic::Fshl, word, next, amount),
+                _ => self.funnel(Intrinsic::Fshr, next, word, amount),
             };
         }
         if op == Op::Shl {

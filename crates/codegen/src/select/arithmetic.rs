@@ -158,6 +158,12 @@ impl Context<'_> {
     fn divide(&mut self, op: Op, a: Value, b: Value) -> VReg {
         let (signed, width) = (matches!(op, Op::SDiv | Op::SRem), self.func.ty(a).bits());
         let wanted = Ext::signed(signed).only_if(width < 32);
+        if let Some(divisor) = self.func.as_signed(b).filter(|&d| op == Op::SDiv && d > 0 && d.count_ones() == 1) {
+            // The shift sets CA if it drops ones from a negative number.
+            let dividend = self.extended(a, wanted);
+            let floor = self.op(if width == 64 { Isa::Sradi } else { Isa::Srawi }, &[dividend], divisor.ilog2().into());
+            return self.op(Isa::Addze, &[floor], 0);
+        }
         let inputs = [self.extended(a, wanted), self.extended(b, wanted)];
         let (divide, remainder, multiply) = match (width == 64, signed) {
             (true, true) => (Isa::Divd, Isa::Modsd, Isa::Mulld),

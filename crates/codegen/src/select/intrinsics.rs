@@ -44,6 +44,10 @@ impl Context<'_> {
             }
             (FAbs, &[a]) => self.unary(Isa::Fabs, a).into(),
             (Sqrt, &[a]) => self.unary(if single { Isa::Fsqrts } else { Isa::Fsqrt }, a).into(),
+            (MinNum | MaxNum, &[a, b]) => {
+                let inputs = [self.reg(a), self.reg(b)];
+                self.float_op(if intrinsic == MinNum { Isa::Xsmindp } else { Isa::Xsmaxdp }, &inputs, 0).into()
+            }
             (Floor, &[a]) => self.unary(Isa::Frim, a).into(),
             (Ceil, &[a]) => self.unary(Isa::Frip, a).into(),
             (Trunc, &[a]) => self.unary(Isa::Friz, a).into(),

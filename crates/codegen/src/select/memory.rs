@@ -338,7 +338,7 @@ impl Context<'_> {
         if class_of(node.ty) == Class::Vector && self.target.cpu < Cpu::Pwr9 {
             let swapped = match self.is_constant(stored) {
                 true => self.vector_constant(self.vector_bits(stored).rotate_left(64)),
-                false => self.reversed_load(stored)?,
+                false => self.reversed_load(stored).or_else(|| self.with_halves_swapped(stored))?,
             };
             return Some((Isa::Stxvd2x, swapped));
         }

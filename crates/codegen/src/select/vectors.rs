@@ -23,6 +23,46 @@ impl Context<'_> {
         self.op(Isa::Xxpermdi, &[reg, reg], 2)
     }
 
+    /// Has `value` computed with its halves swapped, if it treats both alike and all its inputs come swapped for free.
+    /// POWER8 swaps halves as it loads and stores, and this spares swapping them back.
+    pub(super) fn with_halves_swapped(&mut self, value: Value) -> Option<VReg> {
+        const MAX_NODES: usize = 32;
+        let func = self.func;
+        let mut tree = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
+        let mut visited = 0;
+        while let Some(&member) = tree.get(visited) {
+            visited += 1;
+            let node = &func[member];
+            let is_lane_wise = node.op.is_binary()
+                || node.op.is_cast() && node.op != Op::SExt
+                || matches!(node.op, Op::FNeg | Op::ICmp | Op::FCmp | Op::Select)
+                || node.intrinsic().is_some_and(Intrinsic::is_pure);
+            match node.op {
+                _ if !node.ty.is_vector() => return None,
+                _ if self.is_symmetric(member) => {}
+                _ if !self.is_foldable(member) || tree.len() > MAX_NODES => return None,
+                Op::Load if node.is_plain_access() => {}
+                _ if is_lane_wise && func.ty(func.operands(member)[0]) != Type::F128 => {
+                    tree.extend(func.operands(member).iter().copied().filter(|&operand| func.ty(operand).is_vector()));
+                }
+                _ => return None,
+            }
+        }
+        for load in tree.into_iter().filter(|&member| func[member].op == Op::Load) {
+            self.scratch.demands[load].reg = self.reversed_load(load)?;
+        }
+        Some(self.reg(value))
+    }
+
+    /// Whether both halves of a vector are known to be the same.
+    fn is_symmetric(&self, value: Value) -> bool {
+        let node = &self.func[value];
+        if node.op.is_constant() {
+            return self.vector_bits(value).rotate_left(64) == self.vector_bits(value);
+        }
+        node.op == Op::ShuffleVector && self.func[node.args[2]].op == Op::Zero
+    }
+
     fn complement(&mut self, reg: VReg) -> VReg {
         self.op(Isa::Xxlnor, &[reg, reg], 0)
     }
@@ -91,6 +131,8 @@ impl Context<'_> {
             Intrinsic::CopySign => {
                 return Some(self.binary(by_precision(ty, Xvcpsgnsp, Xvcpsgndp), operands[1], operands[0]));
             }
+            Intrinsic::MinNum => by_precision(ty, Xvminsp, Xvmindp),
+            Intrinsic::MaxNum => by_precision(ty, Xvmaxsp, Xvmaxdp),
             Intrinsic::Floor => by_precision(ty, Xvrspim, Xvrdpim),
             Intrinsic::Ceil => by_precision(ty, Xvrspip, Xvrdpip),
             Intrinsic::Trunc => by_precision(ty, Xvrspiz, Xvrdpiz),
