@@ -81,7 +81,7 @@ impl Walk<'_> {
         for reg in self.s.regs.known.minus(self.s.regs.live).iter() {
             let vreg = self.s.regs.content(reg);
             let is_second_copy = self.s.regs.find(vreg).is_some_and(|other| other != reg);
-            if is_second_copy || self.func.recipe(vreg).is_some() {
+            if is_second_copy || self.is_worth_keeping(reg) {
                 self.s.held.push(Held { vreg, reg, status: Status::Spare });
             }
         }
@@ -218,7 +218,7 @@ impl Walk<'_> {
         let source = argument.get().and_then(|argument| self.s.regs.find(argument));
         let extent = self.live.blocks[self.block].extent;
         let next_use = self.live.next_use(param, self.position).position;
-        let soon = Segment { end: next_use.min(extent.end - 1) + 1, ..extent };
+        let soon = Segment { end: next_use.min(extent.end), ..extent };
         let in_slot = !argument.is_none()
             && self.webs.leader(argument) == self.webs.leader(param)
             && source.is_none_or(|reg| self.s.regs.status(reg) != Status::Dirty);
@@ -294,7 +294,7 @@ impl Walk<'_> {
         }
         if !self.s.entry.wanting.is_empty() {
             self.s.entry.wanting.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            let usable = RegSet(!self.plan.temporaries_in(extent).0);
+            let usable = RegSet(!self.plan.temporaries.claimed(extent).0);
             let open = usable.minus(self.plan.homes.claimed(extent).minus(vacant));
             for at in 0..self.s.entry.wanting.len() {
                 let (uses, vreg) = self.s.entry.wanting[at];

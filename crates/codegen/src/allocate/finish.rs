@@ -157,7 +157,7 @@ impl Walk<'_> {
 
     fn copy_code(&mut self, block: Block, next_store: &mut usize, insts: &mut Vec<Inst>) {
         let code = self.s.records[block].code.range();
-        if self.s.finish.stores.is_empty() {
+        if self.s.stored.is_empty() {
             return insts.extend_from_slice(&self.s.code[code]);
         }
         for index in code {

@@ -1,6 +1,6 @@
 //! Register allocation: a plan for the whole function, then one walk that follows the plan where it can.
 //!
-//! 1. [`liveness`] numbers the instructions and finds where each value is live and used.
+//! 1. After [`prepare`], [`liveness`] numbers the instructions and finds where values are live and used.
 //! 2. [`webs`] joins values that a move would connect, if they are never live together.
 //! 3. [`plan`] gives the most valuable webs a *home* register. The plan is only advice, so it cannot make code wrong.
 //! 4. [`walk`] visits each instruction once, knowing what each register holds; [`entry`] decides that for block starts.
@@ -10,12 +10,14 @@
 //! the result without trusting any of the above.
 
 mod check;
+mod choose;
 mod entry;
 mod finish;
 mod liveness;
 mod moves;
 mod occupancy;
 mod plan;
+mod prepare;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -31,6 +33,7 @@ use brisel_isa::Reg;
 /// Gives every operand a register.
 #[derive(Debug, Default)]
 pub struct Allocator {
+    preparer: prepare::Preparer,
     live: liveness::Liveness,
     webs: webs::Webs,
     plan: plan::Plan,
@@ -43,7 +46,11 @@ impl Allocator {
     /// Allocates `func`, and with `check` proves that each instruction still reads the values that it named.
     pub fn run(&mut self, func: &mut Function, target: &Subtarget, check: bool) -> Result<()> {
         let original_operands = func.operands.len();
+        if target.optimizes() {
+            self.preparer.run(func);
+        }
         self.live.compute(func)?;
+        prepare::forget_long_recipes(func, target, &self.live);
         self.webs.compute(func, &self.live);
         self.plan.compute(func, target, &self.live, &mut self.webs);
         let mut walk = walk::Walk::new(func, self, check);

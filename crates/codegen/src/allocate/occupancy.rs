@@ -1,7 +1,7 @@
-//! Which registers are claimed at each position, with a logarithmic query for a range.
+//! Which registers are claimed after each instruction, with a logarithmic query for a range.
 //!
-//! A claim is written to every position that it covers. That is linear overall, as no register is claimed twice at one
-//! position. Each level above holds the unions of groups of the level below.
+//! A claim is written to every cell that it covers. That is linear overall, as no register is claimed twice in one
+//! cell. Each level above holds the unions of groups of the level below.
 
 use super::liveness::Segment;
 use brisel_isa::RegSet;
@@ -16,7 +16,7 @@ pub struct Occupancy {
 }
 
 impl Occupancy {
-    /// Starts afresh, from what `fill` pushes for each position.
+    /// Starts afresh, from what `fill` pushes for each cell.
     pub fn rebuild(&mut self, fill: impl FnOnce(&mut Vec<u128>)) {
         self.levels.resize_with(u32::BITS.div_ceil(GROUP_LOG2) as usize, Vec::new);
         self.levels[0].clear();
@@ -31,7 +31,7 @@ impl Occupancy {
     }
 
     pub fn claim(&mut self, segment: Segment, regs: RegSet) {
-        let (mut first, mut last) = (segment.start as usize, segment.end as usize - 1);
+        let (mut first, mut last) = (segment.start as usize / 2, segment.end as usize / 2 - 1);
         for level in &mut self.levels[..self.height] {
             level[first..last + 1].iter_mut().for_each(|cell| *cell |= regs.0);
             (first, last) = (first >> GROUP_LOG2, last >> GROUP_LOG2);
@@ -41,7 +41,7 @@ impl Occupancy {
     /// The registers that are claimed anywhere in `segment`.
     #[inline]
     pub fn claimed(&self, segment: Segment) -> RegSet {
-        let (mut start, mut end, mut regs) = (segment.start as usize, segment.end as usize, 0);
+        let (mut start, mut end, mut regs) = (segment.start as usize / 2, segment.end as usize / 2, 0);
         for level in &self.levels {
             if end - start <= 2 * GROUP {
                 return RegSet(regs | union(&level[start..end]));

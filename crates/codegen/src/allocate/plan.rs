@@ -6,6 +6,7 @@
 
 use super::liveness::{BlockInfo, Liveness, Segment};
 use super::occupancy::Occupancy;
+use super::prepare::recipe_length;
 use super::webs::Webs;
 use crate::Subtarget;
 use crate::mir::registers::{CALLEE_SAVED, FPRS, VOLATILE, VRS};
@@ -27,8 +28,8 @@ pub struct Plan {
     /// The registers that cost nothing more to use: volatile ones, and callee-saved ones that are in use already.
     pub paid: RegSet,
     pub homes: Occupancy,
-    /// What is set aside for temporaries, for each pair of positions.
-    temporaries: Occupancy,
+    /// What is set aside for temporaries.
+    pub temporaries: Occupancy,
     /// For a block that no call precedes, the chance of leaving the function from it without one; otherwise 0.
     pub frameless: EntityVec<Block, f32>,
     /// By class, the registers to set aside for each number of temporaries.
@@ -54,9 +55,9 @@ impl Plan {
         }
         self.paid = VOLATILE;
         self.find_frameless(func, live);
-        self.homes.rebuild(|cells| cells.resize(live.position_count(), 0));
+        self.homes.rebuild(|cells| cells.resize(live.position_count() / 2, 0));
         for &(position, inst) in &live.snippets {
-            self.homes.claim(Segment { start: position, end: position + 1 }, func.clobbers(&func.insts[inst as usize]));
+            self.homes.claim(Segment { start: position, end: position + 2 }, func.clobbers(&func.insts[inst as usize]));
         }
         self.queue.clear();
         self.pressure_steps.clear();
@@ -83,7 +84,7 @@ impl Plan {
         self.queue.sort_unstable();
         for index in 0..self.queue.len() {
             let leader = VReg(self.queue[index] as u32);
-            if let Some(home) = self.choose_home(func, live, webs, leader) {
+            if let Some(home) = self.choose_home(func, target, live, webs, leader) {
                 webs.of_mut(leader).home = Some(home);
                 webs.segments(live, leader).iter().for_each(|&segment| self.homes.claim(segment, RegSet::of(home)));
                 self.paid.insert(home);
@@ -116,10 +117,6 @@ impl Plan {
             Class::Vector if demand.needs_fpr => self.allowed(class).intersect(FPRS),
             _ => self.allowed(class),
         }
-    }
-
-    pub fn temporaries_in(&self, segment: Segment) -> RegSet {
-        self.temporaries.claimed(Segment { start: segment.start / 2, end: segment.end.div_ceil(2) })
     }
 
     /// What one more callee-saved register costs, if the prologue runs only on the way to calls.
@@ -168,7 +165,14 @@ impl Plan {
         });
     }
 
-    fn choose_home(&self, func: &Function, live: &Liveness, webs: &Webs, leader: VReg) -> Option<Reg> {
+    fn choose_home(
+        &self,
+        func: &Function,
+        target: &Subtarget,
+        live: &Liveness,
+        webs: &Webs,
+        leader: VReg,
+    ) -> Option<Reg> {
         let (web, segments) = (webs.of(leader), webs.segments(live, leader));
         let (mut free, mut calls) = (self.suitable(func, webs, leader), 0.0);
         for &segment in segments {
@@ -187,10 +191,10 @@ impl Plan {
         {
             return Some(reg);
         }
-        let roomy = segments.iter().fold(free, |regs, &segment| regs.minus(self.temporaries_in(segment)));
+        let roomy = segments.iter().fold(free, |regs, &segment| regs.minus(self.temporaries.claimed(segment)));
         let (in_memory, round_calls) = match func.recipe(leader) {
             Some(recipe) => {
-                let size = if recipe.opcode == Opcode::Address { 2.0 } else { 1.0 };
+                let size = recipe_length(recipe, target);
                 (size * (demand.uses - demand.defs), size * calls)
             }
             None => (demand.uses + demand.defs, calls + calls.min(demand.defs)),

@@ -115,6 +115,7 @@ impl Generator {
         }
         match kind {
             2 => self.push(Opcode::Call, &operands, 0, Link::Call(0)),
+            4 => self.push(Opcode::Isa(Op::Addi), &operands, 0, Link::None),
             3 => self.push(Opcode::Snippet, &operands, 0, Link::Snippet(0)),
             _ => self.push(Opcode::Isa(Op::Add), &operands, 0, Link::None),
         }

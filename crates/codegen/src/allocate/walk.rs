@@ -1,17 +1,16 @@
 //! The walk: gives each operand a register, and inserts what that takes just before its instruction.
 //!
-//! A value goes to its home if it has one. Others take a register that the plan leaves alone for as long as they need
-//! it. When none is free, the value whose next use is furthest away makes room. It is stored there and then, unless its
-//! slot holds it already; [`super::finish`] may move those stores to the definition.
+//! An instruction is served in this order: fixed registers, other uses, tied pairs, and then defs, which may take the
+//! registers of uses that end here. [`super::choose`] picks each register.
 
-use super::liveness::{Liveness, NEVER, Segment};
+use super::liveness::{Liveness, NEVER};
 use super::moves::{self, Move, Place, Shuffle};
-use super::plan::{Plan, best_of};
+use super::plan::Plan;
 use super::state::{Held, Registers, Status};
 use super::webs::Webs;
 use super::{Allocator, entry, finish};
 use crate::mir::registers::{CALLEE_SAVED, FPRS, VOLATILE, VRS};
-use crate::mir::{Access, Block, Constraint, Function, Inst, Link, Opcode, Operand, Slot, Span, VReg};
+use crate::mir::{Access, Block, Constraint, Function, Inst, Link, Opcode, Operand, Recipe, Slot, Span, VReg};
 use brisel_ir::{EntityVec, Error, Result};
 use brisel_isa::{Reg, RegSet};
 use std::cmp::Reverse;
@@ -68,12 +67,12 @@ pub struct Walk<'a> {
     pub s: &'a mut Scratch,
     keep_idle_copies: bool,
     pub block: Block,
-    block_end: u32,
+    pub block_end: u32,
     pub frequency: f32,
     /// Where the current instruction reads its uses.
     pub position: u32,
     /// What the current instruction reads or writes so far, which no inserted instruction may overwrite.
-    locked: RegSet,
+    pub locked: RegSet,
 }
 
 impl<'a> Walk<'a> {
@@ -147,7 +146,8 @@ impl<'a> Walk<'a> {
                 let early = if operand.access == Access::EarlyDef { self.locked } else { RegSet::EMPTY };
                 let regs = self.accepted(&operand).minus(barred).minus(written).minus(early);
                 let source = (inst.opcode == Opcode::Copy).then(|| self.func.operands[index + 1].reg);
-                let reg = self.take(operand.vreg, regs, self.position + 1, source)?;
+                let ahead = self.overtake(operand.vreg, regs);
+                let reg = ahead.or_else(|| self.take(operand.vreg, regs, self.position + 1, source))?;
                 self.func.operands[index].reg = reg;
                 written.insert(reg);
                 self.locked.insert(reg);
@@ -343,10 +343,10 @@ impl<'a> Walk<'a> {
     }
 
     /// Makes the free register `reg` the live one of `vreg`.
-    fn bring(&mut self, vreg: VReg, reg: Reg) {
+    pub fn bring(&mut self, vreg: VReg, reg: Reg) {
         let from = self.place_of(vreg);
         let mut status = Status::Clean;
-        if let Place::Reg(old) = from {
+        if let Some(old) = self.s.regs.find(vreg) {
             if self.s.regs.status(old) == Status::Dirty {
                 status = Status::Dirty;
             }
@@ -358,128 +358,13 @@ impl<'a> Walk<'a> {
         self.s.regs.hold(Held { vreg, reg, status });
     }
 
-    /// Frees a live register. Its value goes home if it can, or if `nearby` to any free register, or else to its slot.
-    fn vacate(&mut self, reg: Reg, nearby: bool) {
-        let vreg = self.s.regs.content(reg);
-        let free = self.plan.suitable(self.func, self.webs, vreg).minus(self.s.regs.live).minus(self.locked);
-        let mut refuge = self.webs.of(vreg).home.filter(|&home| free.contains(home));
-        let dirty = self.s.regs.status(reg) == Status::Dirty;
-        if refuge.is_none() && nearby && (dirty || self.func.recipe(vreg).is_none()) {
-            let stay = self.stay(vreg, self.position);
-            let free = free.intersect(self.plan.paid);
-            let needed_soon = self.live.next_use(vreg, self.position).position < self.block_end;
-            if needed_soon || self.webs.of(vreg).home.is_some() {
-                refuge = best_of(free.minus(self.plan.homes.claimed(stay))).or(best_of(free));
-            }
-        }
-        if let Some(refuge) = refuge {
-            return self.bring(vreg, refuge);
-        }
-        if dirty {
-            let to = Place::Slot(self.slot(vreg));
-            self.emit(Move { vreg, from: Place::Reg(reg), to });
-            self.count_store(vreg, self.frequency);
-        }
-        self.s.regs.live.remove(reg);
-    }
-
-    /// The positions of this block for which `vreg` will want its register.
-    #[inline]
-    fn stay(&mut self, vreg: VReg, start: u32) -> Segment {
-        Segment { start, end: self.live.segment_end(vreg, self.position).clamp(start + 1, self.block_end) }
-    }
-
-    /// Frees one of `regs` for `vreg`, from position `start` on. `source` is the register that it is copied from.
-    #[inline]
-    fn take(&mut self, vreg: VReg, regs: RegSet, start: u32, source: Option<Reg>) -> Option<Reg> {
-        let web = self.webs.of(vreg);
-        let (hint, partner) = (web.demand.hint, web.partner);
-        let delay = self.plan.frameless[self.block] >= DELAY_RESULTS;
-        if let Some(home) = web.home.filter(|&home| regs.contains(home) && (!delay || VOLATILE.contains(home))) {
-            if !self.s.regs.live.contains(home) {
-                return Some(home);
-            }
-            if !self.locked.contains(home) && self.webs.of(self.s.regs.content(home)).home != Some(home) {
-                self.vacate(home, true);
-                return Some(home);
-            }
-        }
-        let suitable = regs.intersect(self.plan.suitable(self.func, self.webs, vreg));
-        let regs = if suitable.is_empty() { regs } else { suitable };
-        let free = regs.minus(self.s.regs.live).intersect(if delay { VOLATILE } else { self.plan.paid });
-        let stay = self.stay(vreg, start);
-        let unclaimed = free.minus(self.plan.homes.claimed(stay));
-        if unclaimed.contains(hint) {
-            return Some(hint);
-        }
-        let partner = partner.get().map(|partner| self.webs.of(partner));
-        let wishes = [partner.map(|partner| partner.home.unwrap_or(partner.demand.hint)), source];
-        if let Some(wish) = wishes.into_iter().flatten().find(|&wish| unclaimed.contains(wish)) {
-            return Some(wish);
-        }
-        let Some(first) = best_of(unclaimed) else { return self.take_crowded(vreg, regs) };
-        // Spare a constant that may be wanted again, if another volatile register will do.
-        let mut others = unclaimed.intersect(VOLATILE);
-        while let Some(reg) = others.last() {
-            if !self.is_worth_keeping(reg) {
-                return Some(reg);
-            }
-            others.remove(reg);
-        }
-        Some(first)
-    }
-
-    #[inline]
-    pub fn is_worth_keeping(&mut self, reg: Reg) -> bool {
-        let vreg = self.s.regs.content(reg);
-        !vreg.is_none()
-            && self.func.recipe(vreg).is_some()
-            && self.live.next_use(vreg, self.position + 1).position != NEVER
-    }
-
-    /// As `take`, when every register that is free and paid for will be someone's home before long.
-    #[cold]
-    fn take_crowded(&mut self, vreg: VReg, regs: RegSet) -> Option<Reg> {
-        let free = regs.minus(self.s.regs.live);
-        let next_use = self.live.next_use(vreg, self.position + 1).position.min(self.block_end - 1);
-        let claimed = self.plan.homes.claimed(Segment { start: self.position, end: next_use + 1 });
-        let paid = free.intersect(self.plan.paid);
-        if let Some(reg) = best_of(paid.minus(claimed)).or(best_of(paid)) {
-            return Some(reg);
-        }
-        let victim = regs.intersect(self.s.regs.live).iter().map(|reg| (self.dispensability(reg), reg)).max();
-        let idle = victim.is_some_and(|((rank, _), _)| rank == 3);
-        if let Some(reg) = free.last()
-            && (victim.is_none() || !idle && 2.0 * self.frequency >= self.plan.callee_saved_cost(false))
-        {
-            self.plan.paid.insert(reg);
-            return Some(reg);
-        }
-        let (_, reg) = victim?;
-        self.vacate(reg, false);
-        Some(reg)
-    }
-
-    /// Orders live registers by how little it costs to take them.
-    fn dispensability(&mut self, reg: Reg) -> (u8, u32) {
-        let vreg = self.s.regs.content(reg);
-        let next_use = self.live.next_use(vreg, self.position).position;
-        let clean = self.s.regs.status(reg) == Status::Clean;
-        let web = self.webs.of(vreg);
-        if next_use < self.block_end {
-            (0, (next_use - self.position) << u32::from(clean))
-        } else {
-            (if web.home.is_some() { 1 } else { 2 + u8::from(clean) }, !web.demand.uses.to_bits())
-        }
-    }
-
     /// Where to read a live value from.
     #[inline]
     pub fn place_of(&mut self, vreg: VReg) -> Place {
         match self.s.regs.find(vreg) {
-            Some(reg) => Place::Reg(reg),
-            None if self.func.recipe(vreg).is_some() => Place::Recipe,
-            None => Place::Slot(self.slot(vreg)),
+            Some(reg) if !self.func.recipe(vreg).is_some_and(is_small_number) => Place::Reg(reg),
+            _ if self.func.recipe(vreg).is_some() => Place::Recipe,
+            _ => Place::Slot(self.slot(vreg)),
         }
     }
 
@@ -504,10 +389,16 @@ impl<'a> Walk<'a> {
         self.s.origins[vreg].stores += frequency.max(f32::MIN_POSITIVE);
     }
 
-    fn emit(&mut self, one: Move) {
+    pub fn emit(&mut self, one: Move) {
         let class = self.func.vregs[one.vreg].class;
         self.s.code.push(moves::instruction(self.func, one, class));
     }
+}
+
+/// Making one costs no more than a copy, and waits for nothing.
+#[inline]
+fn is_small_number(recipe: &Recipe) -> bool {
+    recipe.opcode == Opcode::Constant && i16::try_from(recipe.imm).is_ok()
 }
 
 /// Whether the allocator chooses the operand's register.

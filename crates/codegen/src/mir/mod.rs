@@ -200,6 +200,11 @@ impl Function {
         self.recipes.get(self.vregs[vreg].recipe as usize)
     }
 
+    /// For a value that an instruction defines.
+    pub fn forget_recipe(&mut self, vreg: VReg) {
+        self.vregs[vreg].recipe = u32::MAX;
+    }
+
     pub fn add_reference(&mut self, reference: Reference) -> Link {
         self.references.push(reference);
         Link::Reference(self.references.len() as u32 - 1)
