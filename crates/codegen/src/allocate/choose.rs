@@ -89,6 +89,10 @@ impl Walk<'_> {
         if unclaimed.contains(hint) {
             return Some(hint);
         }
+        if start > self.position && regs.contains(hint) && self.would_leave(hint, stay) {
+            self.vacate(hint, false);
+            return Some(hint);
+        }
         let partner = partner.get().map(|partner| self.webs.of(partner));
         let wishes = [partner.map(|partner| partner.home.unwrap_or(partner.demand.hint)), source];
         if let Some(wish) = wishes.into_iter().flatten().find(|&wish| unclaimed.contains(wish)) {
@@ -104,6 +108,22 @@ impl Walk<'_> {
             others.remove(reg);
         }
         Some(first)
+    }
+
+    /// Whether the value in `reg` has to leave it for a call at the end of `stay`, and loses nothing by leaving now.
+    fn would_leave(&mut self, reg: Reg, stay: Segment) -> bool {
+        if !self.s.regs.live.intersect(VOLATILE).contains(reg) {
+            return false;
+        }
+        let (holder, end) = (self.s.regs.content(reg), self.live.next_call(self.position, stay.end));
+        let has_home = self
+            .webs
+            .of(holder)
+            .home
+            .is_some_and(|home| !VOLATILE.union(self.s.regs.live).union(self.locked).contains(home));
+        end != NEVER
+            && self.live.segment_end(holder, self.position) > end + 1
+            && (has_home || self.live.next_use(holder, self.position + 1).position > end)
     }
 
     #[inline]

@@ -183,6 +183,15 @@ impl Walk<'_> {
                 Some(_) if tally.frequency < WORTH_LOADING * inflow.frequency => {}
                 Some(_) if !agreed => homing.insert(reg),
                 _ if agreed => staying.insert(reg),
+                // The few arrivals that lack it load it, in place of a load in this block.
+                None if tally.agreeing + 2 >= inflow.count && tally.frequency >= WORTH_LOADING * inflow.frequency => {
+                    let next_use = self.live.next_use(vreg, self.position).position;
+                    if next_use < self.live.blocks[block].extent.end
+                        && self.live.next_call(self.position, next_use) == NEVER
+                    {
+                        staying.insert(reg);
+                    }
+                }
                 _ => {}
             }
         }

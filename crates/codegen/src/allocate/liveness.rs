@@ -12,11 +12,11 @@ use brisel_ir::{EntityVec, Result};
 use brisel_isa::Reg;
 
 pub const NEVER: u32 = u32::MAX;
-/// How many words of rows, and how many segments, each position may cost before hulls are used.
+/// How many words of rows each position may cost before hulls are used. A quarter of a word stands for a set bit.
 const BUDGET_PER_POSITION: usize = 24;
 const MAX_IRREDUCIBLE_PASSES: usize = 24;
 /// Added to each frequency, so that code size counts for something in blocks that hardly run.
-const SIZE_WEIGHT: f32 = 0.02;
+const SIZE_WEIGHT: f32 = 0.06;
 /// The share of a reload that a use costs when another follows closely.
 const SHARED_USE: f32 = 0.25;
 
@@ -194,7 +194,7 @@ impl Liveness {
         for &block in self.loops.blocks(Loop::NONE) {
             let info = &mut self.blocks[block];
             // The bound keeps sums of frequencies exact enough to subtract.
-            info.frequency = func.blocks[block].frequency.max(0.0).min(1e9) + SIZE_WEIGHT;
+            info.frequency = func.blocks[block].frequency.min(1e9) + SIZE_WEIGHT;
             info.extent.start = 2 * self.calls_before.len() as u32;
             self.calls_before.push(calls);
             let mut visit = |vreg: VReg, is_def: bool| {
@@ -302,8 +302,7 @@ impl Liveness {
     fn segments_are_few(&self) -> bool {
         let budget = BUDGET_PER_POSITION * self.position_count();
         self.rows.len() * 64 <= 4 * budget
-            || self.rows.iter().filter(|&&word| word != 0).map(|word| word.count_ones() as usize).sum::<usize>()
-                <= 4 * budget
+            || self.rows.iter().map(|word| word.count_ones() as usize).sum::<usize>() <= 4 * budget
     }
 
     /// Goes backwards through the function, and finds segments, uses and demands.
@@ -506,6 +505,12 @@ impl Liveness {
         let first = self.next_use(vreg, stretch.start);
         let chain = std::iter::successors(Some(first), |one| Some(self.uses[one.next as usize]));
         chain.take(64).take_while(|one| one.position < stretch.end).map(|one| one.frequency).sum()
+    }
+
+    /// The position of the first call after `position` and before `end`, if it is near; or `NEVER`.
+    pub fn next_call(&self, position: u32, end: u32) -> u32 {
+        let is_call = |at: &u32| self.calls_before[*at as usize / 2 + 1] > self.calls_before[*at as usize / 2];
+        (position + 2..end).step_by(2).take(16).find(is_call).unwrap_or(NEVER)
     }
 
     /// How often the calls run that something live in `segment` has to survive.

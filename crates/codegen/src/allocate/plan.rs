@@ -1,12 +1,13 @@
 //! Home registers for the webs that outlive a block or a call, the most valuable first.
 //!
 //! Each web takes the cheapest of three lives, counted in executed instructions: a volatile register, saved round the
-//! calls that it crosses; a callee-saved register, which the first web to use it pays for; or memory. Temporaries get
+//! calls that it crosses; a callee-saved register, whose webs pay for it together; or memory. Temporaries get
 //! no home, but enough registers are set aside for them.
 
 use super::liveness::{BlockInfo, Liveness, Segment};
 use super::occupancy::Occupancy;
 use super::prepare::recipe_length;
+use super::state;
 use super::webs::Webs;
 use crate::Subtarget;
 use crate::mir::registers::{CALLEE_SAVED, FPRS, VOLATILE, VRS};
@@ -15,8 +16,10 @@ use brisel_ir::EntityVec;
 use brisel_isa::{Reg, RegSet};
 
 const CLASSES: [Class; 4] = [Class::Int, Class::Float, Class::Vector, Class::Condition];
-/// A save and a restore, less a share for the later webs that will use the register for nothing.
+/// A save and a restore, a little discounted, as a guess at frequencies costs a spilled value more.
 const CALLEE_SAVED_COST: f32 = 1.6;
+/// Discounts distant exits, for each block on the way, since moves that wait for them are repeated on more paths.
+const FRAMELESS_DECAY: f32 = 0.9;
 /// The most temporaries of a class that get registers set aside, outside the hot blocks of loops.
 const FEW_TEMPORARIES: usize = 3;
 const MANY_TEMPORARIES: usize = 24;
@@ -36,6 +39,8 @@ pub struct Plan {
     set_aside: [[RegSet; MANY_TEMPORARIES + 1]; 4],
     pressure_steps: Vec<u64>,
     queue: Vec<u64>,
+    /// The webs that were given callee-saved registers.
+    lodgers: Vec<VReg>,
 }
 
 /// The register to take from `regs`: a volatile one, far from those that pass arguments; else from r31 downwards.
@@ -66,7 +71,9 @@ impl Plan {
             let web = webs.of(vreg);
             if web.planned {
                 let length: u32 = webs.segments(live, vreg).iter().map(|segment| segment.end - segment.start).sum();
-                let priority = (web.demand.uses + web.demand.defs) / (length as f32 + 40.0).sqrt();
+                // Nearly the uses for each position: long webs gain a little, as they are harder to fit later.
+                let root = (length as f32 + 40.0).sqrt();
+                let priority = (web.demand.uses + web.demand.defs) / (root * root.sqrt());
                 self.queue.push(u64::from(!priority.to_bits()) << 32 | u64::from(vreg.0));
             } else {
                 // The four classes are counted at once, in 16 bits each.
@@ -82,14 +89,47 @@ impl Plan {
         }
         self.set_temporaries_aside(live);
         self.queue.sort_unstable();
+        // Callee-saved registers are first handed out for nothing. Those that then gain less than they cost are
+        // taken back, and their webs choose again.
+        let mut gains = [0.0; 128];
+        self.lodgers.clear();
         for index in 0..self.queue.len() {
             let leader = VReg(self.queue[index] as u32);
-            if let Some(home) = self.choose_home(func, target, live, webs, leader) {
-                webs.of_mut(leader).home = Some(home);
-                webs.segments(live, leader).iter().for_each(|&segment| self.homes.claim(segment, RegSet::of(home)));
-                self.paid.insert(home);
+            if let Some((home, gain)) = self.house(func, target, live, webs, leader, CALLEE_SAVED)
+                && CALLEE_SAVED.contains(home)
+            {
+                gains[state::index(home)] += gain;
+                self.lodgers.push(leader);
             }
         }
+        for reg in self.paid.intersect(CALLEE_SAVED).iter() {
+            if gains[state::index(reg)] < self.callee_saved_cost(true) {
+                self.paid.remove(reg);
+            }
+        }
+        for index in 0..self.lodgers.len() {
+            let leader = self.lodgers[index];
+            if webs.of_mut(leader).home.take_if(|home| !self.paid.contains(*home)).is_some() {
+                self.house(func, target, live, webs, leader, self.paid.intersect(CALLEE_SAVED));
+            }
+        }
+    }
+
+    /// Gives a web a volatile home, or one of `saved`, if that pays. Returns it, and what it gains over the next best.
+    fn house(
+        &mut self,
+        func: &Function,
+        target: &Subtarget,
+        live: &Liveness,
+        webs: &mut Webs,
+        leader: VReg,
+        saved: RegSet,
+    ) -> Option<(Reg, f32)> {
+        let (home, gain) = self.choose_home(func, target, live, webs, leader, saved)?;
+        webs.of_mut(leader).home = Some(home);
+        webs.segments(live, leader).iter().for_each(|&segment| self.homes.claim(segment, RegSet::of(home)));
+        self.paid.insert(home);
+        Some((home, gain))
     }
 
     fn allow(&mut self, allowed: [RegSet; 4]) {
@@ -129,7 +169,16 @@ impl Plan {
         for &block in live.order().iter().rev().filter(|&&block| !live.blocks[block].has_call) {
             self.frameless[block] = match func.insts_of(block).last().map(|inst| inst.opcode) {
                 Some(Opcode::Return | Opcode::TailCall) => 1.0,
-                _ => func.edges_of(block).iter().map(|edge| edge.probability * self.frameless[edge.to]).sum(),
+                // Moves that are put off past a switch would be repeated in each of its cases.
+                Some(Opcode::Indirect) => 0.0,
+                _ => {
+                    FRAMELESS_DECAY
+                        * func
+                            .edges_of(block)
+                            .iter()
+                            .map(|edge| edge.probability * self.frameless[edge.to])
+                            .sum::<f32>()
+                }
             };
         }
         for &block in live.order() {
@@ -172,7 +221,8 @@ impl Plan {
         live: &Liveness,
         webs: &Webs,
         leader: VReg,
-    ) -> Option<Reg> {
+        saved: RegSet,
+    ) -> Option<(Reg, f32)> {
         let (web, segments) = (webs.of(leader), webs.segments(live, leader));
         let (mut free, mut calls) = (self.suitable(func, webs, leader), 0.0);
         for &segment in segments {
@@ -189,7 +239,7 @@ impl Plan {
         if calls == 0.0
             && let Some(reg) = wish(free.intersect(self.paid))
         {
-            return Some(reg);
+            return Some((reg, 0.0));
         }
         let roomy = segments.iter().fold(free, |regs, &segment| regs.minus(self.temporaries.claimed(segment)));
         let (in_memory, round_calls) = match func.recipe(leader) {
@@ -200,14 +250,13 @@ impl Plan {
             None => (demand.uses + demand.defs, calls + calls.min(demand.defs)),
         };
         let volatile = wish(free.intersect(VOLATILE)).or(roomy.intersect(VOLATILE).last());
-        let saved = roomy.intersect(CALLEE_SAVED);
         let moves = |reg: Reg| demand.fixed - if reg == demand.hint { demand.lead } else { 0.0 };
-        let choices = [
-            volatile.map(|reg| (reg, round_calls + (moves(reg) - calls).max(0.0))),
-            wish(saved.intersect(self.paid)).or(saved.intersect(self.paid).last()).map(|reg| (reg, demand.fixed)),
-            saved.minus(self.paid).last().map(|reg| (reg, demand.fixed + self.callee_saved_cost(calls > 0.0))),
-        ];
-        let (reg, cost) = choices.into_iter().flatten().min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (cost <= in_memory).then_some(reg)
+        let volatile = volatile.map(|reg| (reg, round_calls + (moves(reg) - calls).max(0.0)));
+        let volatile = volatile.filter(|&(_, cost)| cost <= in_memory);
+        let gain = volatile.map_or(in_memory, |(_, cost)| cost) - demand.fixed;
+        let saved =
+            if gain > 0.0 && (calls > 0.0 || volatile.is_none()) { roomy.intersect(saved) } else { RegSet::EMPTY };
+        let paid = saved.intersect(self.paid);
+        wish(paid).or(paid.last()).or(saved.last()).or(volatile.map(|(reg, _)| reg)).map(|reg| (reg, gain))
     }
 }

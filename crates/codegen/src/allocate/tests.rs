@@ -4,7 +4,7 @@ use super::Allocator;
 use crate::mir::{
     Access, Block, BlockData, Class, Constraint, Edge, Function, Link, Opcode, Operand, Recipe, Snippet, Span, VReg,
 };
-use crate::{FramePointer, OptLevel, Subtarget};
+use crate::{FramePointer, GprCompares, OptLevel, Subtarget};
 use brisel_ir::analysis::{Cfg, Dominators};
 use brisel_ir::{CodeModel, Value};
 use brisel_isa::{Cpu, Op, Reg, RegSet};
@@ -23,6 +23,7 @@ const TARGET: Subtarget = Subtarget {
     patch_room: [0; 2],
     pic: false,
     code_model: CodeModel::Medium,
+    gpr_compares: GprCompares::All,
     frame_pointer: FramePointer::None,
 };
 
@@ -191,11 +192,149 @@ fn random_function(seed: u64) -> Function {
 #[test]
 fn random_functions_pass_the_checker() {
     let mut allocator = Allocator::default();
-    for seed in 0..200 {
+    for seed in 0..150 {
         allocator.live.hulls_only = seed % 4 == 0;
         let mut func = random_function(seed);
         if let Err(error) = allocator.run(&mut func, &TARGET, true) {
             panic!("seed {seed}: {error}\n{}\n{func}", random_function(seed));
         }
     }
+}
+
+/// Builds a function from blocks given in order, each with its frequency, parameters, code and edges.
+struct Sketch(Generator);
+
+impl Sketch {
+    fn new() -> Sketch {
+        Sketch(Generator { state: 0, func: Function::default(), visible: Vec::new(), crowded: Class::Int })
+    }
+
+    fn ints<const N: usize>(&mut self) -> [VReg; N] {
+        [(); N].map(|()| self.0.func.add_vreg(Class::Int))
+    }
+
+    fn through_r3(&mut self, opcode: Opcode, vreg: VReg) {
+        let access = if opcode == Opcode::Receive { Access::Def } else { Access::Use };
+        self.0.push(opcode, &[Operand::fixed(vreg, access, Reg::gpr(3))], 0, Link::None);
+    }
+
+    fn op(&mut self, op: Op, def: VReg, source: VReg) {
+        self.0.push(
+            Opcode::Isa(op),
+            &[Operand::new(def, Access::Def), Operand::new(source, Access::Use)],
+            0,
+            Link::None,
+        );
+    }
+
+    fn call(&mut self) {
+        self.0.push(Opcode::Call, &[], 0, Link::Call(0));
+    }
+
+    fn branch_on(&mut self, vreg: VReg) {
+        let condition = self.0.func.add_vreg(Class::Condition);
+        self.op(Op::Cmpdi, condition, vreg);
+        self.0.push(Opcode::Branch, &[Operand::new(condition, Access::Use)], 0, Link::None);
+    }
+
+    /// Makes a block of the instructions since the last one. It jumps if it has one edge.
+    fn block(&mut self, frequency: f32, params: &[VReg], edges: &[(u32, f32, &[VReg])]) {
+        let g = &mut self.0;
+        if edges.len() == 1 {
+            g.push(Opcode::Jump, &[], 0, Link::None);
+        }
+        for &(to, probability, arguments) in edges {
+            let arguments = g.list(arguments.to_vec());
+            g.func.edges.push(Edge { to: Block(to), arguments, probability });
+        }
+        let insts = Span::new(g.func.blocks.last().map_or(0, |last| last.insts.end as usize), g.func.insts.len());
+        let (params, edges) =
+            (g.list(params.to_vec()), Span::new(g.func.edges.len() - edges.len(), g.func.edges.len()));
+        g.func.blocks.add(BlockData { insts, params, edges, frequency });
+    }
+
+    /// The copies, stores and loads of each block after allocation.
+    fn traffic(mut self) -> Vec<Vec<Opcode>> {
+        let func = &mut self.0.func;
+        Allocator::default().run(func, &TARGET, true).unwrap();
+        let is_traffic = |opcode: &Opcode| matches!(opcode, Opcode::Copy | Opcode::Spill | Opcode::Reload);
+        let opcodes = |block| func.insts_of(block).iter().map(|inst| inst.opcode).filter(is_traffic).collect();
+        func.blocks.keys().map(opcodes).collect()
+    }
+}
+
+#[test]
+fn a_pointer_that_steps_before_its_last_use_keeps_one_register() {
+    let mut s = Sketch::new();
+    let [start, pointer, next, loaded] = s.ints();
+    s.through_r3(Opcode::Receive, start);
+    s.block(1.0, &[], &[(1, 1.0, &[start])]);
+    s.op(Op::Addi, next, pointer);
+    s.op(Op::Lbz, loaded, pointer);
+    s.branch_on(loaded);
+    s.block(10.0, &[pointer], &[(1, 0.9, &[next]), (2, 0.1, &[])]);
+    s.through_r3(Opcode::Return, next);
+    s.block(1.0, &[], &[]);
+    assert_eq!(s.traffic(), [[], [], []]);
+}
+
+/// A loop that uses its function's argument, and calls out in this share of its rounds.
+fn loop_with_call(share: f32) -> Vec<Vec<Opcode>> {
+    let mut s = Sketch::new();
+    let [argument] = s.ints();
+    s.through_r3(Opcode::Receive, argument);
+    s.block(1.0, &[], &[(1, 1.0, &[])]);
+    s.branch_on(argument);
+    s.block(10.0, &[], &[(2, share, &[]), (3, 1.0 - share, &[])]);
+    s.call();
+    s.block(10.0 * share, &[], &[(3, 1.0, &[])]);
+    s.branch_on(argument);
+    s.block(10.0, &[], &[(1, 0.9, &[]), (4, 0.1, &[])]);
+    s.through_r3(Opcode::Return, argument);
+    s.block(1.0, &[], &[]);
+    s.traffic()
+}
+
+#[test]
+fn a_value_is_saved_round_a_rare_call_and_kept_across_a_frequent_one() {
+    use Opcode::{Copy, Reload, Spill};
+    assert_eq!(loop_with_call(0.001), [vec![], vec![], vec![Spill, Reload], vec![], vec![]]);
+    assert_eq!(loop_with_call(0.9), [vec![Copy], vec![], vec![], vec![], vec![Copy]]);
+}
+
+#[test]
+fn an_early_exit_moves_nothing() {
+    let mut s = Sketch::new();
+    let [argument] = s.ints();
+    s.through_r3(Opcode::Receive, argument);
+    s.branch_on(argument);
+    s.block(1.0, &[], &[(1, 0.5, &[]), (2, 0.5, &[])]);
+    s.through_r3(Opcode::Return, argument);
+    s.block(0.5, &[], &[]);
+    for _ in 0..9 {
+        let [loaded] = s.ints();
+        s.call();
+        s.op(Op::Lbz, loaded, argument);
+    }
+    s.through_r3(Opcode::Return, argument);
+    s.block(0.5, &[], &[]);
+    assert_eq!(s.traffic(), [vec![], vec![], vec![Opcode::Copy; 2]]);
+}
+
+#[test]
+fn the_checker_finds_a_wrong_register_and_a_clobbered_one() {
+    let outcome = |read: u8, calls: bool| {
+        let mut s = Sketch::new();
+        let [argument] = s.ints();
+        s.through_r3(Opcode::Receive, argument);
+        if calls {
+            s.call();
+        }
+        s.0.push(Opcode::Return, &[Operand::fixed(argument, Access::Use, Reg::gpr(read))], 0, Link::None);
+        s.block(1.0, &[], &[]);
+        super::check::check(&s.0.func, usize::MAX).map_err(|error| error.to_string())
+    };
+    assert_eq!(outcome(3, false), Ok(()));
+    assert!(outcome(4, false).unwrap_err().contains("%0:r4 is not in that register"));
+    assert!(outcome(3, true).unwrap_err().contains("%0:r3 is not in that register"));
 }

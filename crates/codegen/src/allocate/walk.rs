@@ -17,7 +17,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// The chance of a frameless exit from which arguments stay out of callee-saved registers, which costs no moves.
-const DELAY_ARGUMENTS: f32 = 0.02;
+const DELAY_ARGUMENTS: f32 = 0.08;
 /// The same for other values, each of which then costs a move on the way to a call.
 pub const DELAY_RESULTS: f32 = 0.3;
 
