@@ -41,6 +41,7 @@ classes! {
     Alu Fixed [2, 2, 3];
     RotateRecord Fixed [2, 4, 4];
     Compare Fixed [5, 2, 3];
+    SetSign Fixed [3, 3, 3];
     Count Fixed [3, 3, 4];
     BitGather Multiply [7, 7, 7];
     Mul Multiply [5, 5, 5];

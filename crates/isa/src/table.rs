@@ -382,7 +382,7 @@ instructions! {
         ExtswsliDot "extswsli." 0x7c0006f5 [RA_W, RS, SH6] RotateRecord WRITES_CR0;
         Cmprb "cmprb" 0x7c000180 [BF, u(1, 21), RA, RB] Count;
         Cmpeqb "cmpeqb" 0x7c0001c0 [BF, RA, RB] Count;
-        Setb "setb" 0x7c000100 [RT, BFA] Alu;
+        Setb "setb" 0x7c000100 [RT, BFA] SetSign;
         Mcrxrx "mcrxrx" 0x7c000480 [BF] Cr READS_CA SIDE_EFFECT;
         Darn "darn" 0x7c0005e6 [RT, u(2, 16)] System SIDE_EFFECT;
         Lwat "lwat" 0x7c00048c [RT, RA0, SH] Load LOAD STORE SIDE_EFFECT 4;

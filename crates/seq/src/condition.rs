@@ -3,6 +3,9 @@
 //! A condition can live in a CR bit, in the carry, in one bit of a register, as zero or not, as 0/1 or as 0/-1, each in either
 //! polarity. The planner keeps the cheapest few of each form, combines like forms for logic, and lets the consumer choose.
 //!
+//! What is promised of an input wider than one bit, or of a sum, need hold only where the result depends on it: a select hides
+//! whatever the arm that it does not pick holds.
+//!
 //! ```
 //! use brisel_seq::condition::{Expression, Extension, Goal, Predicate, Term, plan};
 //! use brisel_seq::{Target, isa::Cpu};

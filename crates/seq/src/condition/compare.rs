@@ -3,7 +3,7 @@
 //! Either extension preserves equality and unsigned order, so both are tried; signed order needs the sign extension. Numbers
 //! that are extended from fewer than 64 bits cannot overflow when subtracted, so the sign of their difference decides.
 
-use brisel_isa::{CrBit, Op};
+use brisel_isa::{Cpu, CrBit, Op};
 
 use super::expression::ones;
 use super::forms::{Forms, Shape};
@@ -150,6 +150,10 @@ impl Planner {
             self.offer(forms, Shape::Cr, masked.bit(CrBit::Gt), false);
         }
         let (gathered, nonnegative) = self.graph.gather(wire, mask);
+        if nonnegative && self.graph.cpu() == Cpu::Pwr9 {
+            let field = self.graph.sign_of(gathered);
+            self.derive(forms, Shape::Unit, (Op::Setb, &[field], 0), false);
+        }
         self.zero_test(forms, gathered, mask >> 32 == 0, true, nonnegative);
     }
 

@@ -21,8 +21,14 @@ impl Graph {
             (_, Some(a), Some(b)) => self.constant(operator.apply(a as u64, b as u64) as i64),
             (Operator::Sub, Some(0), _) => self.op(Op::Neg, &[b], 0),
             (Operator::Sub, Some(a), _) if fits_i16(a) => self.op(Op::Subfic, &[b], a),
+            (Operator::Sub, Some(value), _) => {
+                let (low, plain) = (i64::from(value as i16), self.on_registers(operator, a, b));
+                let part = self.op(Op::Subfic, &[b], low);
+                let whole = self.with_constant(Operator::Add, part, value.wrapping_sub(low));
+                self.cheaper(plain, whole)
+            }
             (Operator::Sub, _, Some(b)) => self.with_constant(Operator::Add, a, b.wrapping_neg()),
-            (Operator::Sub, ..) | (_, None, None) => self.on_registers(operator, a, b),
+            (_, None, None) => self.on_registers(operator, a, b),
             (_, Some(a), _) => self.with_constant(operator, b, a),
             (_, _, Some(b)) => self.with_constant(operator, a, b),
         }
