@@ -13,6 +13,8 @@ pub enum Pass {
     Read,
     /// Rejects ill-formed IR.
     Verify,
+    /// Turns selects into cheaper operations.
+    Combine,
     /// Rewrites types and operations that the machine lacks.
     Legalize,
     /// Finds loops and estimates how often each block runs.
@@ -33,7 +35,7 @@ impl Pass {
     /// Every pass, in the order in which they run.
     pub const ALL: &[Pass] = {
         use Pass::*;
-        &[Read, Verify, Legalize, Analyze, Loops, Select, Allocate, Finish, Write]
+        &[Read, Verify, Combine, Legalize, Analyze, Loops, Select, Allocate, Finish, Write]
     };
 
     /// The name on the command line and in messages.
@@ -41,6 +43,7 @@ impl Pass {
         match self {
             Pass::Read => "read",
             Pass::Verify => "verify",
+            Pass::Combine => "combine",
             Pass::Legalize => "legalize",
             Pass::Analyze => "analyze",
             Pass::Loops => "loops",

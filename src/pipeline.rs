@@ -13,6 +13,7 @@ use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{Function, GlobalId, Module, Verifier};
 use brisel_llvm::Bodies;
 use brisel_object::FunctionCode;
+use brisel_opt::{Costs, SelectCombiner};
 use std::io::Write;
 
 /// What all threads share.
@@ -31,6 +32,7 @@ pub struct Pipeline {
     reader: brisel_llvm::Scratch,
     verifier: Verifier,
     subtargets: Subtargets,
+    combiner: SelectCombiner,
     legalizer: Legalizer,
     loop_optimizer: LoopOptimizer,
     selector: Selector,
@@ -57,6 +59,11 @@ impl Pipeline {
             return Ok(None);
         }
         let target = &self.subtargets.of(module, id, &job.codegen)?;
+
+        if target.optimizes() {
+            report.run(Pass::Combine, || Ok(self.combiner.run(module, func, flow, &Costs::POWER)))?;
+        }
+        job.list(Pass::Combine, id, report, |text| brisel_llvm::write_function(module, func, text))?;
 
         let graph_changed = report.run(Pass::Legalize, || {
             if prepare::run(module, func)? {

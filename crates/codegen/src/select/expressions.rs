@@ -67,6 +67,7 @@ impl Context<'_> {
         let [a, b, _] = node.args;
         match node.op {
             Op::ZExt | Op::SExt => self.func.ty(a) == Type::I1 && self.is_foldable(a) && self.is_computed_condition(a),
+            Op::Shl => self.shifted_unit(value).is_some(),
             Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor if node.ty == Type::I1 => {
                 self.target.optimizes() && (self.is_computed_condition(a) || self.is_computed_condition(b))
             }
@@ -89,9 +90,17 @@ impl Context<'_> {
         let [a, b, c] = self.func[value].args;
         (match self.func[value].op {
             Op::ZExt | Op::SExt => self.func.ty(a) == Type::I1 && self.is_compare(a),
+            Op::Shl => self.shifted_unit(value).is_some(),
             Op::Select => self.func[b].op == Op::Int && self.func[c].op == Op::Int,
             _ => false,
         }) && self.is_recent(value)
+    }
+
+    /// The condition and the bit of `zext(compare) << constant`.
+    fn shifted_unit(&self, value: Value) -> Option<(Value, u64)> {
+        let [unit, amount, _] = self.func[value].args;
+        let [condition, ..] = self.fold(unit, Op::ZExt).filter(|args| self.is_compare(args[0]))?;
+        Some((condition, 1 << self.func.as_int(amount).filter(|&amount| amount < 64)?))
     }
 
     fn is_recent(&self, value: Value) -> bool {
@@ -177,6 +186,7 @@ impl Context<'_> {
             Op::Select | Op::And | Op::Or | Op::Xor if width == 1 => self.is_foldable(value),
             Op::Freeze => width == 1 && self.is_compare(node.args[0]) && self.is_foldable(value),
             Op::Select => self.is_recent(value),
+            Op::Shl => self.is_choice(value),
             Op::ZExt | Op::SExt => self.func.ty(node.args[0]) == Type::I1 && self.is_recent(value),
             Op::Intrinsic => node.intrinsic().is_some_and(is_choosing) && self.is_recent(value),
             op => arithmetic && operator(op).is_some() && self.is_recent(value),
@@ -224,10 +234,11 @@ impl Context<'_> {
                 let flip = draft.expression.push(1, Term::Constant((!condition.set).into()));
                 Term::Binary(Operator::Xor, bit, flip, Extension::NONE)
             }
-            (Op::ZExt | Op::SExt, _) => {
-                let condition = self.add_operand(draft, a, false);
-                let arms = [if node.op == Op::ZExt { 1 } else { u64::MAX }, 0];
-                let [on, off] = arms.map(|arm| draft.expression.push(width, Term::Constant(arm)));
+            (Op::ZExt | Op::SExt | Op::Shl, _) => {
+                let shifted = (node.op == Op::Shl).then(|| self.shifted_unit(value)).flatten();
+                let (condition, on) = shifted.unwrap_or((a, if node.op == Op::ZExt { 1 } else { u64::MAX }));
+                let condition = self.add_operand(draft, condition, false);
+                let [on, off] = [on, 0].map(|arm| draft.expression.push(width, Term::Constant(arm)));
                 Term::Select(condition, on, off)
             }
             (Op::Select, _) => {

@@ -5,8 +5,8 @@ use super::conditions::Condition;
 use super::constants::fits_i16;
 use super::{Context, Int, class_of};
 use crate::mir::{Access, Class, Operand, Snippet, VReg};
-use brisel_ir::{Op, Result, Type, Value};
-use brisel_isa::{Inst, Op as Isa, Reg, bo};
+use brisel_ir::{FloatPredicate, Op, Result, Type, Value};
+use brisel_isa::{Cpu, Inst, Op as Isa, Reg, bo};
 
 impl Context<'_> {
     pub(super) fn select(&mut self, value: Value) -> Result<Int> {
@@ -15,6 +15,10 @@ impl Context<'_> {
         if self.func.ty(test).is_vector() {
             let inputs = [self.reg(if_false), self.reg(if_true), self.reg(test)];
             return Ok(self.op(Isa::Xxsel, &inputs, 0).into());
+        }
+        if let Some(op) = self.float_extremum(value) {
+            let inputs = [self.reg(if_true), self.reg(if_false)];
+            return Ok(self.float_op(op, &inputs, 0).into());
         }
         if class_of(node.ty) != Class::Int {
             let (condition, arms) = (self.condition(test), [self.reg(if_true), self.reg(if_false)]);
@@ -26,6 +30,23 @@ impl Context<'_> {
         let (condition, ext) = (self.condition(test), self.ext(if_true) & self.ext(if_false));
         let arms = [self.reg(if_true), self.reg(if_false)];
         Ok(Int { reg: self.choose(condition, arms[0], arms[1]), ext })
+    }
+
+    /// POWER9's instruction for `a > b ? a : b` or `a < b ? a : b`, which is exactly that for NaNs and zeros too.
+    fn float_extremum(&self, value: Value) -> Option<Isa> {
+        let [test, if_true, if_false] = self.func[value].args;
+        let (test, is_float) = (&self.func[test], class_of(self.func.ty(value)) == Class::Float);
+        let predicate = match test.args {
+            _ if !is_float || test.op != Op::FCmp || self.target.cpu < Cpu::Pwr9 => return None,
+            [a, b, _] if (a, b) == (if_true, if_false) => test.float_predicate(),
+            [a, b, _] if (b, a) == (if_true, if_false) => test.float_predicate().swapped(),
+            _ => return None,
+        };
+        match predicate {
+            FloatPredicate::Ogt => Some(Isa::Xsmaxcdp),
+            FloatPredicate::Olt => Some(Isa::Xsmincdp),
+            _ => None,
+        }
     }
 
     /// Whether a compare and an `isel` of two registers are all that there is to it.

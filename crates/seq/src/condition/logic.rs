@@ -57,6 +57,10 @@ impl Planner {
             }
             Term::Select(condition, a, b) => forms = self.choose_condition(condition, a, b),
             Term::Compare(predicate, a, b) => forms = self.compare_forms(predicate, a, b),
+            Term::Constant(value) => {
+                let wire = self.graph.constant(value as i64);
+                self.offer(&mut forms, Shape::Unit, wire, true);
+            }
             Term::CrBit(index) => {
                 let wire = self.graph.input(index);
                 self.offer(&mut forms, Shape::Cr, wire, true);

@@ -259,8 +259,8 @@ impl Planner {
         let (a, b) = if self.known(a).is_some() { (b, a) } else { (a, b) };
         let strict = if matches!(predicate, Uge | Ule | Sge | Sle) { predicate.inverse().swapped() } else { predicate };
         let [chosen, passed] = [(a, b), (b, a)].map(|(a, b)| self.compare(strict, a, b));
-        if self.known(passed) == Some(0) {
-            return a;
+        if let Some(passed) = self.known(passed) {
+            return if passed == 0 { a } else { b };
         }
         if self.known(chosen).is_some() || width == 1 {
             return self.select(chosen, a, b);

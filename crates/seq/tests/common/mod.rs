@@ -33,6 +33,6 @@ pub fn assert_available(sequence: &brisel_seq::Sequence, target: Target) {
     for step in &sequence.steps {
         assert!(step.op.info().feature.cpu() <= target.cpu, "{sequence} on {target:?}");
         assert!(target.prefixed || step.op.size() == 4, "{sequence} on {target:?}");
-        assert!(target.vector || !step.op.mnemonic().contains('v'), "{sequence} on {target:?}");
+        assert!(target.vector || !step.op.mnemonic().replace("eqv", "").contains('v'), "{sequence} on {target:?}");
     }
 }

@@ -49,8 +49,13 @@ pub struct Generator<'a> {
 impl Generator<'_> {
     /// An expression of about `operations` operations on numbers of `width` bits.
     pub fn expression(random: &mut Random, width: u8, operations: u32) -> Expression {
-        let mut generator = Generator { random, expression: Expression::default(), width, inputs: Vec::new(), fuel: operations };
-        if generator.random.below(4) == 0 { generator.condition() } else { generator.number() };
+        let mut generator =
+            Generator { random, expression: Expression::default(), width, inputs: Vec::new(), fuel: operations };
+        if generator.random.below(4) == 0 {
+            generator.condition()
+        } else {
+            generator.number()
+        };
         generator.expression
     }
 
@@ -114,7 +119,12 @@ impl Generator<'_> {
                 if self.random.below(2) == 0 {
                     Term::Absolute(operand)
                 } else {
-                    Term::Binary(Operator::Sub, zero, self.expression.push(self.width, Term::Absolute(operand)), Extension::NONE)
+                    Term::Binary(
+                        Operator::Sub,
+                        zero,
+                        self.expression.push(self.width, Term::Absolute(operand)),
+                        Extension::NONE,
+                    )
                 }
             }
             _ => Term::ThreeWay { signed: self.random.below(2) == 0, left: self.operand(), right: self.operand() },

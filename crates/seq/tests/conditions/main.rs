@@ -95,7 +95,8 @@ fn logic_and_selects_are_proved_at_each_width() {
         case.run_on_edges(&mut random, 12);
         let steps = &case.sequence.steps;
         let fresh = steps.iter().filter(|step| seen.insert((width, step.op, None))).count();
-        let pairs = steps.iter().flat_map(|step| step.inputs.map(|input| (0, step.op, input.step().map(|at| steps[at].op))));
+        let pairs =
+            steps.iter().flat_map(|step| step.inputs.map(|input| (0, step.op, input.step().map(|at| steps[at].op))));
         if round < 4000 && fresh + pairs.filter(|&pair| seen.insert(pair)).count() > 0 {
             distinct.push(case);
         }

@@ -54,10 +54,20 @@ impl<A: Algebra> Words<'_, A> {
     }
 
     /// The register for an input, made from arbitrary bits. One that is poison keeps none of its promises.
-    fn input(&mut self, [raw, poison]: [A::Word; 2], width: u8, extension: Extension, nonnegative: bool) -> [A::Word; 2] {
+    fn input(
+        &mut self,
+        [raw, poison]: [A::Word; 2],
+        width: u8,
+        extension: Extension,
+        nonnegative: bool,
+    ) -> [A::Word; 2] {
         let poison = self.with(And, poison, (width > 1).into());
         let signed = self.with(And, raw, !(u64::from(nonnegative) << (width - 1)));
-        let kept = if extension == Extension::NONE { signed } else { self.extend(signed, width, extension == Extension::SIGN) };
+        let kept = if extension == Extension::NONE {
+            signed
+        } else {
+            self.extend(signed, width, extension == Extension::SIGN)
+        };
         [self.0.select(poison, raw, kept), poison]
     }
 
