@@ -8,6 +8,8 @@ pub struct Prices {
     pub select: u32,
     /// A select of two constants, with the constants, if the target has a better way than loading both.
     pub constant_select: Option<u32>,
+    /// Whether arithmetic takes a short constant as part of the instruction.
+    pub has_immediates: bool,
     /// A condition as 0 or 1.
     pub zero_extension: u32,
     /// A condition as 0 or -1.
@@ -42,6 +44,7 @@ impl Costs {
         let prices = Prices {
             select: 1,
             constant_select: None,
+            has_immediates: true,
             zero_extension: 1,
             sign_extension: 1,
             min_max: Some(1),
@@ -67,7 +70,7 @@ impl Costs {
         Costs {
             integer: Prices { constant_select: Some(1), min_max: Some(2), absolute: Some(2), ..base },
             float: Prices { select: 4, min_max: None, ..base },
-            vector: Prices { sign_extension: 0, zero_extension: 2, absolute: Some(3), ..base },
+            vector: Prices { has_immediates: false, sign_extension: 0, zero_extension: 2, absolute: Some(3), ..base },
             prefers_logic: false,
             free_casts: false,
             ..Costs::UNIFORM

@@ -24,6 +24,8 @@ pub struct SelectCombiner {
     /// By value; empty until a rule needs it.
     uses: Vec<u32>,
     unused: Vec<Value>,
+    /// The selects of constants, which turn into arithmetic only after their users have had the chance to fold into them.
+    of_constants: Vec<Value>,
 }
 
 /// A select's operands.
@@ -62,6 +64,13 @@ impl SelectCombiner {
                 }
             }
         }
+        while let Some(value) = self.of_constants.pop() {
+            if func[value].op == Op::Select {
+                func[value].args[0] = func.resolve(func[value].args[0]);
+                let mut rules = Rules { b: Builder::before(module, func, value), costs, scratch: self };
+                fired += usize::from(rules.apply(value, |rules| rules.of_constants(rules.as_select(value)?)).is_some());
+            }
+        }
         func.resolve_aliases();
         fired
     }
@@ -81,27 +90,37 @@ impl SelectCombiner {
             }
             is_candidate |= func[operand].op == Op::Select || op == Op::Sub && func[operand].op == Op::Intrinsic;
         }
-        is_candidate.then(|| Rules { b: Builder::before(module, func, value), costs, scratch: self }.apply(value))?
+        let mut rules =
+            is_candidate.then(|| Rules { b: Builder::before(module, func, value), costs, scratch: self })?;
+        rules.apply(value, |rules| rules.first_match(value))
     }
 }
 
 impl Rules<'_> {
-    fn apply(&mut self, value: Value) -> Option<Value> {
+    fn apply(&mut self, value: Value, rule: impl FnOnce(&mut Self) -> Option<Value>) -> Option<Value> {
         let first_new = self.b.func.node_count();
-        let new = match self.as_select(value) {
-            Some(select) => self
-                .trivial(select)
-                .or_else(|| self.restructure(select))
-                .or_else(|| self.of_constants(select))
-                .or_else(|| self.of_conditions(select))
-                .or_else(|| self.integer_idiom(select))
-                .or_else(|| self.float_extremum(select))
-                .or_else(|| self.common_operation(select)),
-            None if self.node(value).op.is_cast() => self.cast_into_select(value),
-            None => self.operation_into_select(value).or_else(|| self.negated_extremum(value)),
-        }?;
+        let new = rule(self)?;
         self.replace(value, new, first_new);
         Some(new)
+    }
+
+    fn first_match(&mut self, value: Value) -> Option<Value> {
+        match self.as_select(value) {
+            Some(select) => self.trivial(select).or_else(|| self.restructure(select)).or_else(|| self.by_arms(select)),
+            None if self.node(value).op.is_cast() => self.cast_into_select(value),
+            None => self.operation_into_select(value).or_else(|| self.negated_extremum(value)),
+        }
+    }
+
+    fn by_arms(&mut self, select: Select) -> Option<Value> {
+        if [select.if_true, select.if_false].iter().all(|&arm| self.node(arm).op.is_constant()) {
+            self.scratch.of_constants.push(select.value);
+            return None;
+        }
+        self.of_conditions(select)
+            .or_else(|| self.integer_idiom(select))
+            .or_else(|| self.float_extremum(select))
+            .or_else(|| self.common_operation(select))
     }
 
     fn node(&self, value: Value) -> Node {
@@ -139,7 +158,7 @@ impl Rules<'_> {
     /// Has the users of `old` use `new`, and drops what nothing uses any more.
     fn replace(&mut self, old: Value, new: Value, first_new: usize) {
         self.count_uses(if self.scratch.uses.is_empty() { 0 } else { first_new });
-        let (func, SelectCombiner { uses, unused }) = (&mut *self.b.func, &mut *self.scratch);
+        let (func, SelectCombiner { uses, unused, .. }) = (&mut *self.b.func, &mut *self.scratch);
         uses[new.index()] += std::mem::take(&mut uses[old.index()]);
         unused.push(old);
         while let Some(value) = unused.pop() {

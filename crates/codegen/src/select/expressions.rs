@@ -17,8 +17,8 @@ use smallvec::SmallVec;
 /// The most instructions in one expression. Each adds at most three terms.
 const MAX_FOLDS: u32 = 8;
 const _: () = assert!(3 * (MAX_FOLDS as usize) < Expression::CAPACITY);
-/// How many nodes back an instruction may lie and still be folded, which keeps its operands alive for longer.
-const MAX_DISTANCE: u32 = 24;
+/// How far back an instruction may lie and still be folded, which keeps its operands alive for longer.
+const MAX_DISTANCE: usize = 16;
 const MAX_PLANS: usize = 1 << 14;
 
 /// The plans made so far. A plan depends on its key alone, so output does not depend on what a thread compiled before.
@@ -104,7 +104,8 @@ impl Context<'_> {
     }
 
     fn is_recent(&self, value: Value) -> bool {
-        self.is_foldable(value) && self.origin.0.abs_diff(value.0) <= MAX_DISTANCE
+        let later = std::iter::successors(Some(value), |&value| self.func.next(value).get());
+        self.is_foldable(value) && later.take(MAX_DISTANCE).any(|value| value == self.origin)
     }
 
     /// Whether `changed` is a foldable operation on `base`.

@@ -89,10 +89,13 @@ fn is_narrow(node: &Node) -> bool {
 
 fn is_choice(func: &Function, node: &Node) -> bool {
     match node.op {
-        Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor => {
-            let operand = &func[node.args[1]];
-            operand.op == Op::Select || operand.intrinsic() == Some(Intrinsic::Abs)
-        }
+        Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor => node.args[..2].iter().any(|&operand| {
+            let operand = &func[operand];
+            match operand.op {
+                Op::ZExt | Op::SExt => func[operand.args[0]].op == Op::ICmp,
+                op => op == Op::Select || operand.intrinsic() == Some(Intrinsic::Abs),
+            }
+        }),
         op => op == Op::Select || node.intrinsic().is_some_and(is_choosing),
     }
 }

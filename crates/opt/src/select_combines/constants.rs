@@ -86,8 +86,7 @@ impl Rules<'_> {
             return None;
         }
         let (prices, costs) = (self.costs.of(ty), self.costs);
-        // A scalar instruction takes one part of a constant as its immediate.
-        let operand = |lanes: &[u64]| self.constant_price(ty, lanes).saturating_sub((!ty.is_vector()).into());
+        let operand = |lanes: &[u64]| self.constant_price(ty, lanes).saturating_sub(prices.has_immediates.into());
         let price = |recipe: &Recipe| {
             (if recipe.extension == Op::ZExt { prices.zero_extension } else { prices.sign_extension })
                 + u32::from(recipe.inverted) * costs.inversion
@@ -116,16 +115,15 @@ impl Rules<'_> {
 }
 
 /// The ways to get the first of `arms` from a true condition and the second from a false one, or if `inverted` the reverse.
-fn recipes(lane: Type, arms: &[Lanes; 2], inverted: bool) -> [Option<Recipe>; 2] {
+fn recipes(lane: Type, arms: &[Lanes; 2], inverted: bool) -> [Option<Recipe>; 3] {
     let (on, off, ones) = (&arms[usize::from(inverted)], &arms[usize::from(!inverted)], lane.mask());
     let recipe = |extension, scale, finish| Recipe { inverted, extension, scale, finish };
     let add = off.iter().any(|&bits| bits != 0).then_some(Op::Add);
-    let by_difference =
-        uniform(on.iter().zip(off).map(|(on, off)| on.wrapping_sub(*off) & ones)).map(|step| match step {
-            1 => recipe(Op::ZExt, None, add),
-            _ if step == ones => recipe(Op::SExt, None, add),
-            _ if step.is_power_of_two() => recipe(Op::ZExt, Some((Op::Shl, step.ilog2().into())), add),
-            _ => recipe(Op::SExt, Some((Op::And, step)), add),
-        });
-    [by_difference, on.iter().all(|&bits| bits == ones).then(|| recipe(Op::SExt, None, Some(Op::Or)))]
+    let step = uniform(on.iter().zip(off).map(|(on, off)| on.wrapping_sub(*off) & ones));
+    let shifted = |step: u64| recipe(Op::ZExt, (step != 1).then_some((Op::Shl, step.ilog2().into())), add);
+    [
+        step.filter(|step| step.is_power_of_two()).map(shifted),
+        step.map(|step| recipe(Op::SExt, (step != ones).then_some((Op::And, step)), add)),
+        on.iter().all(|&bits| bits == ones).then(|| recipe(Op::SExt, None, Some(Op::Or))),
+    ]
 }

@@ -55,11 +55,11 @@ const INTEGER_RULES: &[Rule] = &[
     ("%n = sub T #0, %x; %a = call T @llvm.umax(T %n, T %x); %r = sub T #0, %a", "sub umin"),
     ("%a = add nsw T %x, %y; %b = add nuw T %z, %x; %r = select B %c, T %a, T %b", "select add"),
     ("%a = shl T %y, %x; %b = shl T %z, %x; %r = select B %c, T %a, T %b", "select shl"),
-    ("%a = select B %c, T #-1, T #0; %r = and T %a, %x", "sext and"),
 ];
 
-/// These hold for scalars only, where the price of a constant is lower or the reference for division is quick enough.
+/// These are tried on scalars only.
 const SCALAR_RULES: &[Rule] = &[
+    ("%a = select B %c, T #-1, T #0; %r = and T %a, %x", "select"),
     ("%r = select B %c, T #9, T #5", "zext shl add"),
     ("%r = select B %c, T #MIN, T #MAX", "zext add"),
     ("%r = select B %c, T #MIN, T #0", "zext shl"),
@@ -186,8 +186,8 @@ fn operations_move_into_selects_of_constants() {
     check(POWER_RULES.iter().copied(), &SCALARS, &Costs::POWER);
     let mut bodies = Vec::new();
     for op in ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"] {
-        bodies.push(format!("%a = select B %c, T #106, T #45; %r = {op} T %a, #6"));
-        bodies.push(format!("%a = select B %c, T #3, T #5; %r = {op} T #118, %a"));
+        bodies.push(format!("%a = select B %c, T #106, T #47; %r = {op} T %a, #4"));
+        bodies.push(format!("%a = select B %c, T #3, T #5; %r = {op} T #114, %a"));
     }
     bodies.push("%a = select B %c, T #0, T #-1; %r = or T %x, %a".into());
     check(bodies.iter().map(|body| (&body[..], "select")), &SCALARS, &Costs::POWER);
