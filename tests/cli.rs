@@ -141,6 +141,13 @@ fn mcpu_yields_to_a_function_and_mattr_overrides_it() {
 }
 
 #[test]
+fn quadword_atomics_can_be_switched_off() {
+    let ir = "define i128 @f(ptr %p) {\n  %x = atomicrmw add ptr %p, i128 1 seq_cst\n  ret i128 %x\n}";
+    assert_contains(&assembly(ir, &[]), "lqarx");
+    assert_contains(&assembly(ir, &["-mattr=-quadword-atomics"]), "__atomic_");
+}
+
+#[test]
 fn an_error_in_text_shows_its_line_and_keeps_the_old_output() {
     let folder = folder_with("define i32 @f() {\n  ret i32 %missing\n}\n");
     folder.write("a.s", "old");

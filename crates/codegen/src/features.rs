@@ -6,7 +6,7 @@
 use brisel_ir::{Error, ErrorKind, Result};
 use brisel_isa::{Cpu, Op};
 
-/// The later instruction sets, as bits.
+/// The features that are honoured both on and off, as bits.
 const ISA_3_0: u16 = 1;
 const POWER9_ALTIVEC: u16 = 2;
 const POWER9_VECTOR: u16 = 4;
@@ -16,6 +16,7 @@ const PREFIXED: u16 = 32;
 const ROP_PROTECT: u16 = 64;
 const PRIVILEGED: u16 = 128;
 const PC_RELATIVE: u16 = 256;
+const QUADWORD_ATOMICS: u16 = 512;
 const POWER9: u16 = ISA_3_0 | POWER9_ALTIVEC | POWER9_VECTOR;
 const POWER10: u16 = POWER9 | ISA_3_1 | POWER10_VECTOR;
 
@@ -27,7 +28,7 @@ enum Feature {
     /// A tuning hint, or instructions that only an intrinsic or inline assembly asks for.
     Neutral,
     /// What switching it on adds, and what switching it off takes away.
-    Later { adds: u16, removes: u16 },
+    Optional { adds: u16, removes: u16 },
 }
 
 #[rustfmt::skip]
@@ -48,18 +49,19 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         | b"fuse-wideimm" | b"fuse-zeromove" | b"fusion" | b"htm" | b"icbt" | b"invariant-function-descriptors"
         | b"isa-future-instructions" | b"mma" | b"modern-aix-as" | b"paired-vector-memops"
         | b"ppc-postra-sched" | b"ppc-prera-sched" | b"predictable-select-expensive"
-        | b"quadword-atomics" | b"recipprec" | b"secure-plt" | b"slow-popcntd" | b"two-const-nr"
+        | b"recipprec" | b"secure-plt" | b"slow-popcntd" | b"two-const-nr"
         | b"vectors-use-two-units" => Feature::Neutral,
 
-        b"isa-v30-instructions" => Feature::Later { adds: ISA_3_0, removes: ISA_3_0 },
-        b"power9-altivec" => Feature::Later { adds: ISA_3_0 | POWER9_ALTIVEC, removes: POWER9_ALTIVEC },
-        b"power9-vector" => Feature::Later { adds: POWER9, removes: POWER9_VECTOR },
-        b"isa-v31-instructions" => Feature::Later { adds: ISA_3_0 | ISA_3_1, removes: ISA_3_1 },
-        b"power10-vector" => Feature::Later { adds: POWER10, removes: POWER10_VECTOR },
-        b"pcrelative-memops" => Feature::Later { adds: PC_RELATIVE, removes: PC_RELATIVE },
-        b"prefix-instrs" => Feature::Later { adds: PREFIXED, removes: PREFIXED },
-        b"rop-protect" => Feature::Later { adds: ROP_PROTECT, removes: ROP_PROTECT },
-        b"privileged" => Feature::Later { adds: PRIVILEGED, removes: PRIVILEGED },
+        b"isa-v30-instructions" => Feature::Optional { adds: ISA_3_0, removes: ISA_3_0 },
+        b"power9-altivec" => Feature::Optional { adds: ISA_3_0 | POWER9_ALTIVEC, removes: POWER9_ALTIVEC },
+        b"power9-vector" => Feature::Optional { adds: POWER9, removes: POWER9_VECTOR },
+        b"isa-v31-instructions" => Feature::Optional { adds: ISA_3_0 | ISA_3_1, removes: ISA_3_1 },
+        b"power10-vector" => Feature::Optional { adds: POWER10, removes: POWER10_VECTOR },
+        b"pcrelative-memops" => Feature::Optional { adds: PC_RELATIVE, removes: PC_RELATIVE },
+        b"prefix-instrs" => Feature::Optional { adds: PREFIXED, removes: PREFIXED },
+        b"quadword-atomics" => Feature::Optional { adds: QUADWORD_ATOMICS, removes: QUADWORD_ATOMICS },
+        b"rop-protect" => Feature::Optional { adds: ROP_PROTECT, removes: ROP_PROTECT },
+        b"privileged" => Feature::Optional { adds: PRIVILEGED, removes: PRIVILEGED },
         _ => return None,
     })
 }
@@ -85,7 +87,7 @@ pub fn check_features(list: &str) -> Result<()> {
 }
 
 pub(crate) struct Features<'a> {
-    later: u16,
+    enabled: u16,
     /// The items that cannot be honoured, and that no later item has taken back.
     refused: Vec<(bool, &'a [u8])>,
 }
@@ -99,7 +101,7 @@ impl<'a> Features<'a> {
         } else {
             0
         };
-        Features { later, refused: Vec::new() }
+        Features { enabled: later | QUADWORD_ATOMICS, refused: Vec::new() }
     }
 
     pub fn apply(&mut self, list: &'a [u8]) {
@@ -109,8 +111,8 @@ impl<'a> Features<'a> {
                 (Some(Feature::Required), false) | (Some(Feature::Unimplemented), true) => {
                     self.refused.push((on, name))
                 }
-                (Some(Feature::Later { adds, .. }), true) => self.later |= adds,
-                (Some(Feature::Later { removes, .. }), false) => self.later &= !removes,
+                (Some(Feature::Optional { adds, .. }), true) => self.enabled |= adds,
+                (Some(Feature::Optional { removes, .. }), false) => self.enabled &= !removes,
                 _ => {}
             }
         }
@@ -139,12 +141,16 @@ impl<'a> Features<'a> {
         self.has(ROP_PROTECT).then_some(pair)
     }
 
+    pub fn quadword_atomics(&self) -> bool {
+        self.has(QUADWORD_ATOMICS)
+    }
+
     pub fn pc_relative(&self) -> bool {
         self.has(POWER10 | PREFIXED | PC_RELATIVE)
     }
 
     fn has(&self, all: u16) -> bool {
-        self.later & all == all
+        self.enabled & all == all
     }
 }
 

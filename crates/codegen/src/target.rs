@@ -115,8 +115,8 @@ pub fn cpu_named(name: &[u8]) -> Result<Cpu> {
 #[derive(Clone, Copy, Debug)]
 pub struct Subtarget {
     pub cpu: Cpu,
-    pub altivec: bool,
-    pub vsx: bool,
+    /// Whether 128-bit atomics are inline, and not library calls.
+    pub quadword_atomics: bool,
     pub prefixed: bool,
     /// Whether code reaches symbols from its own address, and keeps no TOC pointer.
     pub pc_relative: bool,
@@ -181,8 +181,7 @@ impl Subtarget {
         features.apply(options.features.as_bytes());
         Ok(Subtarget {
             cpu: features.cpu()?,
-            altivec: true,
-            vsx: true,
+            quadword_atomics: features.quadword_atomics(),
             prefixed: features.prefixed(),
             pc_relative: features.pc_relative() && options.code_model == CodeModel::Medium,
             level: if attributes.has(AttrFlags::OPTNONE) { OptLevel::O0 } else { options.level },
@@ -211,7 +210,7 @@ impl Subtarget {
 
     /// The same machine, as the sequence planners see it.
     pub fn for_sequences(&self) -> Target {
-        Target { cpu: self.cpu, prefixed: self.prefixed, vector: self.vsx, effort: self.level.effort() }
+        Target { cpu: self.cpu, prefixed: self.prefixed, vector: true, effort: self.level.effort() }
     }
 }
 

@@ -51,10 +51,7 @@ pub fn best_of(regs: RegSet) -> Option<Reg> {
 
 impl Plan {
     pub fn compute(&mut self, func: &Function, target: &Subtarget, live: &Liveness, webs: &mut Webs) {
-        let allowed = CLASSES.map(|class| match class {
-            Class::Vector if !target.vsx => VRS,
-            _ => class.registers().minus(func.frame.reserved),
-        });
+        let allowed = CLASSES.map(|class| class.registers().minus(func.frame.reserved));
         if allowed != self.allowed {
             self.allow(allowed);
         }

@@ -12,8 +12,7 @@ use brisel_isa::{Cpu, Op, Reg, RegSet};
 const CLASSES: [Class; 4] = [Class::Int, Class::Float, Class::Vector, Class::Condition];
 const TARGET: Subtarget = Subtarget {
     cpu: Cpu::Pwr8,
-    altivec: true,
-    vsx: true,
+    quadword_atomics: true,
     pc_relative: false,
     prefixed: false,
     level: OptLevel::O2,

@@ -55,7 +55,7 @@ impl Lowering<'_> {
     /// The legal type that carries an access to a value of type `ty`, if the machine makes that atomically.
     fn native_type(&self, access: &Node, ty: Type) -> Option<Type> {
         let integer = Type::int(ty.bits());
-        let is_quadword = ty.bits() == 128 && access.align() >= 16 && self.rules.target.vsx;
+        let is_quadword = ty.bits() == 128 && access.align() >= 16 && self.rules.target.quadword_atomics;
         is_atomic_width(access, integer).then_some(integer).or(is_quadword.then_some(V2I64))
     }
 

@@ -84,12 +84,11 @@ impl Lowering<'_> {
         let flags = self.rules.attributes;
         let most =
             if flags.intersects(AttrFlags::OPTSIZE | AttrFlags::MINSIZE) { MAX_CHUNKS_FOR_SIZE } else { MAX_CHUNKS };
-        let has_vectors = self.rules.target.vsx && !flags.contains(AttrFlags::NOIMPLICITFLOAT);
         let is_constant = !fills || self.b.func.as_int(args[1]).is_some();
         // Before POWER9 a vector store has no displacement, so two words are filled as cheaply.
         let prefers_words = |size| fills && self.rules.target.cpu < brisel_isa::Cpu::Pwr9 && size <= 8 * most;
         let size_if_known = self.b.func.as_int(size);
-        let widest = if has_vectors && is_constant && !size_if_known.is_some_and(prefers_words) { 16 } else { 8 };
+        let widest = if is_constant && !size_if_known.is_some_and(prefers_words) { 16 } else { 8 };
         if let Some(size) = size_if_known.filter(|&size| size <= most * widest) {
             let chunks = chunks(size, widest, !volatile);
             if fills {

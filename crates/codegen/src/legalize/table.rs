@@ -67,23 +67,19 @@ pub(super) fn is_doubtful(op: Op) -> bool {
 pub(super) fn is_native(node: &Node, args: &[Value], ty: Type, target: &Subtarget) -> bool {
     use Intrinsic::*;
     let bits = ty.scalar_bits();
-    let available = if ty.scalar().is_float() { target.vsx } else { target.altivec };
-    available
-        && match node.op {
-            Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr => true,
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg | Op::ICmp | Op::FCmp | Op::Select => true,
-            Op::Mul => matches!(bits, 16 | 32) || bits == 64 && target.cpu >= Cpu::Pwr10,
-            Op::SiToFp | Op::UiToFp | Op::FpToSi | Op::FpToUi => {
-                target.vsx && bits >= 32 && bits == node.ty.scalar_bits()
-            }
-            _ => match node.intrinsic() {
-                Some(SMin | SMax | UMin | UMax | Ctlz | Ctpop | Rint | MinNum | MaxNum) => true,
-                Some(SAddSat | UAddSat | SSubSat | USubSat) => bits <= 32,
-                Some(Cttz) => target.cpu >= Cpu::Pwr9,
-                Some(Fshl) => args[0] == args[1],
-                other => other.is_some_and(is_float_instruction),
-            },
-        }
+    match node.op {
+        Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr => true,
+        Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg | Op::ICmp | Op::FCmp | Op::Select => true,
+        Op::Mul => matches!(bits, 16 | 32) || bits == 64 && target.cpu >= Cpu::Pwr10,
+        Op::SiToFp | Op::UiToFp | Op::FpToSi | Op::FpToUi => bits >= 32 && bits == node.ty.scalar_bits(),
+        _ => match node.intrinsic() {
+            Some(SMin | SMax | UMin | UMax | Ctlz | Ctpop | Rint | MinNum | MaxNum) => true,
+            Some(SAddSat | UAddSat | SSubSat | USubSat) => bits <= 32,
+            Some(Cttz) => target.cpu >= Cpu::Pwr9,
+            Some(Fshl) => args[0] == args[1],
+            other => other.is_some_and(is_float_instruction),
+        },
+    }
 }
 
 /// Whether a signed division by `divisor` is a shift and an addition of its carry.
@@ -157,7 +153,7 @@ impl<'a> Rules<'a> {
             AtomicRmw if node.atomicity().operation > RmwOp::UMin || !is_atomic_width(node, node.ty) => Action::Atomic,
             VaArg => Action::Memory,
             Resume => Action::Parts,
-            Intrinsic if self.target.vsx && is_extremum(node) => Action::Legal,
+            Intrinsic if is_extremum(node) => Action::Legal,
             Call if args.len() == 4 && super::bulk::comparison(self.module, func, node, args).is_some() => {
                 Action::Compare
             }
@@ -170,7 +166,7 @@ impl<'a> Rules<'a> {
 
     /// Whether `fp128` is computed in hardware.
     pub fn has_quads(&self) -> bool {
-        self.target.vsx && self.target.cpu >= Cpu::Pwr9
+        self.target.cpu >= Cpu::Pwr9
     }
 
     fn is_constant_divisor(&self, func: &Function, divisor: Value) -> bool {

@@ -119,7 +119,7 @@ impl Lowering<'_> {
                 let wide = self.cast(FpToSi, args[0], as_integer(from));
                 self.cast(Trunc, wide, ty)
             }
-            FpExt | FpTrunc if is_packed && self.rules.target.vsx => self.change_precision(node.op, args[0], ty),
+            FpExt | FpTrunc if is_packed => self.change_precision(node.op, args[0], ty),
             PtrToInt | PtrToAddr if is_packed => {
                 let addresses = self.bits_of(args[0]);
                 self.cast(Trunc, addresses, ty)
