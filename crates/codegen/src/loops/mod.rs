@@ -17,6 +17,8 @@ const MAX_INDUCTIONS: usize = 16;
 const MIN_TRIPS: f32 = 3.0;
 /// A switch with more cases than this may use CTR.
 const MAX_SWITCH_CASES: usize = crate::select::MIN_TABLE_RANGES - 1;
+/// Looking through a larger phi for each loop that leads to it would take quadratic time.
+const MAX_EXIT_SOURCES: usize = 256;
 const MAX_SINK_DISTANCE: usize = 48;
 
 /// A phi that changes by a constant each time round.
@@ -126,9 +128,17 @@ fn is_plain(module: &Module, func: &Function, flow: &ControlFlow, id: Loop, entr
         }
         _ => !func.operands(value).iter().any(is_thread_local),
     };
+    // A block of an irreducible cycle may run many times in one trip, and an exit's phi operands are made in the loop.
+    let is_simple_edge = |from: Block, to: Block| match stays(flow, id, to) {
+        true => to == flow.loops.header(id) || flow.cfg.position(to) > flow.cfg.position(from),
+        false => func.phis(to).all(|phi| func.operands(phi).len() <= MAX_EXIT_SOURCES && is_harmless(phi)),
+    };
     flow.loops.is_innermost(id)
         && matches!(func[func.terminator(entry)].op, Op::Jump | Op::Branch | Op::CountDown)
-        && flow.loops.blocks(id).iter().all(|&block| func.instructions(block).all(is_harmless))
+        && flow.loops.blocks(id).iter().all(|&block| {
+            func.instructions(block).all(is_harmless)
+                && func.successors(block).iter().all(|&to| is_simple_edge(block, to))
+        })
 }
 
 /// Whether `block`, which may be `NONE` or newer than `flow`, is in the loop.

@@ -125,6 +125,8 @@ impl Context<'_> {
             let (phi, operand) = self.scratch.edges.operands[index];
             let promised = self.ext(phi).only_if(class_of(self.func.ty(phi)) == Class::Int);
             let argument = match self.func[operand].op {
+                // Logic hides a poisoned condition from its result, but not the upper bits of its register.
+                Op::Poison if self.func.ty(phi) == brisel_ir::Type::I1 => self.copied(operand, promised),
                 Op::Undef if !promised.is_empty() && self.func.ty(phi).bits() < 64 => self.copied(operand, promised),
                 Op::Undef | Op::Poison => VReg::NONE,
                 _ => self.copied(operand, promised),

@@ -28,8 +28,8 @@ mod instructions;
 mod intrinsics;
 mod machine_state;
 mod memory;
-mod power;
 mod permutations;
+mod power;
 mod quad;
 mod remarks;
 mod selects;
@@ -255,7 +255,9 @@ impl Context<'_> {
             Op::ShuffleVector => self.shuffle_vector(value).into(),
             _ if node.ty.is_vector() => self.vector_operation(value)?.into(),
             _ if node.ty == Type::F128 => self.quad_operation(value)?.into(),
-            Op::FpTrunc | Op::FpToSi | Op::FpToUi if self.func.ty(node.args[0]) == Type::F128 => self.convert_quad(value),
+            Op::FpTrunc | Op::FpToSi | Op::FpToUi if self.func.ty(node.args[0]) == Type::F128 => {
+                self.convert_quad(value)
+            }
             _ if node.ty.is_float() => self.float_operation(value)?.into(),
             _ => self.integer_operation(value)?,
         };
