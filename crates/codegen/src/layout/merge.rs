@@ -28,7 +28,8 @@ fn ending(body: &Body, piece: Block) -> Option<u64> {
         Exit::Jump(to) => to.0,
         Exit::Return => u32::MAX,
         Exit::Stop => u32::MAX - 1,
-        Exit::Branch(..) | Exit::Indirect(_) => return None,
+        Exit::Branch(_, [taken, other], _) => taken.0.rotate_left(16) ^ !other.0,
+        Exit::Indirect(_) => return None,
     };
     let words = body.words_of(piece);
     let word = words[words.len().checked_sub(last_step(body, words))?];
@@ -64,6 +65,15 @@ fn state_before(body: &Body, piece: Block, count: usize) -> UnwindState {
 
 /// How many last words two pieces share, in whole steps, up to `limit`.
 fn shared_words(body: &Body, a: Block, b: Block, limit: usize) -> usize {
+    let leave_alike = match (body.pieces[a].exit, body.pieces[b].exit) {
+        (Exit::Branch(test, targets, _), Exit::Branch(other_test, others, _)) => {
+            (test, targets) == (other_test, others)
+        }
+        (exit, other) => exit == other,
+    };
+    if !leave_alike {
+        return 0;
+    }
     let (mut a, mut b, mut count) = (body.words_of(a), body.words_of(b), 0);
     while count < limit && !a.is_empty() && !b.is_empty() {
         let step = last_step(body, a);

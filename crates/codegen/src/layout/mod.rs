@@ -1,10 +1,11 @@
 //! Puts a function's pieces in order and chooses the branches between them.
 //!
 //! The aims, in order: execute few instructions, take few branches, and stay small. Jumps are threaded through empty
-//! pieces, equal tails are merged, the pieces are chained by the frequency of their edges, and a small piece is copied
+//! pieces, equal heads and tails are merged, the pieces are chained by the frequency of their edges, and a small piece is copied
 //! where that saves a frequent jump.
 
 mod chains;
+mod hoist;
 mod merge;
 mod thread;
 
@@ -47,6 +48,7 @@ pub(crate) struct Placed {
 pub(crate) struct Layout {
     pub placed: Vec<Placed>,
     threader: thread::Threader,
+    hoister: hoist::Hoister,
     merger: merge::Merger,
     chains: chains::Chains,
     cfg: Cfg,
@@ -74,7 +76,7 @@ impl Layout {
         self.placed.clear();
         self.order.clear();
         self.threader.run(body);
-        if target.optimizes() && self.merger.run(body, target.optimize_size) {
+        if target.optimizes() && self.hoister.run(body) | self.merger.run(body, target.optimize_size) {
             self.threader.run(body);
         }
         self.cfg.compute(body.pieces.len(), |piece| body.successors(piece));
@@ -128,7 +130,7 @@ impl Layout {
                     placed.jump = Some(Goal::Piece(to));
                 }
                 Exit::Branch(mut test, mut targets, probability) => {
-                    // With two branches, the first should be the likely one; but a return is free as the second.
+                    // With two branches, the first should be the likely one.
                     if targets[0] == next || targets[1] != next && probability < 0.5 {
                         targets.reverse();
                         test = test.inverse();
