@@ -161,13 +161,13 @@ pub enum UnwindStep {
     Recall,
 }
 
-/// Code from which an exception goes to a landing pad. From any other code it goes to the caller.
+/// Code from which an exception may come. A function that has any lists all such code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CallSite {
     pub start: u32,
     pub end: u32,
-    /// An index into [`FunctionCode::landing_pads`].
-    pub pad: u32,
+    /// An index into [`FunctionCode::landing_pads`]; `None` if the exception goes to the caller.
+    pub pad: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! `.gcc_except_table`: for each function, which code has which landing pad, and what each pad catches.
 //!
 //! A table is a header, the call sites, the chains of actions, the types in reverse order, and the filters. The
-//! personality routine ends the program where no call site matches, so the code between call sites is listed too.
+//! personality routine ends the program where no call site matches, so calls without a landing pad are listed too.
 
 use crate::eh_frame::{INDIRECT_RELATIVE, write_signed, write_unsigned};
 use crate::model::{Binding, Group, Handlers, Header, Relocation, RelocationKind, SymbolEntry, SymbolId};
@@ -58,19 +58,16 @@ fn call_sites(code: &FunctionCode, actions: &mut Actions) -> Vec<u8> {
     let first_actions: Vec<u64> = code.landing_pads.iter().map(|pad| actions.add(pad)).collect();
     let mut bytes = Vec::new();
     let mut add = |start: u32, end: u32, pad: u32, action: u64| {
-        if start < end {
-            [start.into(), (end - start).into(), pad.into(), action]
-                .iter()
-                .for_each(|&n| write_unsigned(&mut bytes, n));
-        }
+        [start.into(), (end - start).into(), pad.into(), action].iter().for_each(|&n| write_unsigned(&mut bytes, n));
     };
-    let mut covered = 0;
     for site in &code.call_sites {
-        add(covered, site.start, 0, 0);
-        add(site.start, site.end, code.landing_pads[site.pad as usize].offset, first_actions[site.pad as usize]);
-        covered = site.end;
+        let handler = site.pad.map(|pad| (code.landing_pads[pad as usize].offset, first_actions[pad as usize]));
+        let (pad, action) = handler.unwrap_or_default();
+        add(site.start, site.end, pad, action);
     }
-    add(covered, code.bytes.len() as u32, 0, 0);
+    if code.call_sites.is_empty() {
+        add(0, code.bytes.len() as u32, 0, 0);
+    }
     bytes
 }
 

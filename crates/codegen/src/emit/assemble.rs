@@ -30,8 +30,6 @@ pub(super) struct Assembler {
     state: UnwindState,
     /// The step and the offset at which the state last ceased to be the whole frame's, which is shorter to recall.
     left_frame: Option<(usize, u32)>,
-    /// Whether the last call site may grow, because no call since unwinds to the caller.
-    site_is_open: bool,
     /// The IR instruction from each offset on, if the function has debug information.
     pub origins: Vec<(u32, Value)>,
     /// For each placed piece, its first entry in `origins` and the offset of its end, if there are any.
@@ -43,7 +41,6 @@ pub(super) struct Job<'a> {
     pub function: &'a Function,
     pub body: &'a Body,
     pub placed: &'a [Placed],
-
     pub frame: &'a Frame,
     /// For each of the body's pads, its number in the function's code.
     pub pad_numbers: &'a [u32],
@@ -88,8 +85,8 @@ impl Assembler {
         leave_patch_room(job.patch_room, code);
         self.branches.clear();
         self.origins.clear();
-        (self.state, self.left_frame, self.site_is_open) = (UnwindState::default(), None, false);
         self.extents.clear();
+        (self.state, self.left_frame) = (UnwindState::default(), None);
         for (index, placed) in job.placed.iter().enumerate() {
             let first = self.origins.len();
             self.piece(job, placed, self.far[index], code);
@@ -202,10 +199,10 @@ impl Assembler {
             Note::Unwind(state) => self.enter(job, state, code),
             Note::Throws(callee, pad) => {
                 code.fixups.extend(callee.map(|callee| (start, callee)));
-                let was_open = std::mem::replace(&mut self.site_is_open, pad.is_some());
-                let Some(pad) = pad.map(|pad| job.pad_numbers[pad as usize]) else { return };
+                let pad = pad.map(|pad| job.pad_numbers[pad as usize]);
                 match code.call_sites.last_mut() {
-                    Some(site) if was_open && site.pad == pad => site.end = start + 4,
+                    _ if job.pad_numbers.is_empty() => {}
+                    Some(site) if site.pad == pad => site.end = start + 4,
                     _ => code.call_sites.push(CallSite { start, end: start + 4, pad }),
                 }
             }
