@@ -6,6 +6,9 @@ use super::shape::{container, packing};
 use brisel_ir::IntPredicate::*;
 use brisel_ir::*;
 
+/// The code for a carry-less product grows with the square of its width.
+const MAX_CARRYLESS_BITS: u32 = 1024;
+
 impl Lowering<'_> {
     /// `None` if the intrinsic has no formula that suits its type.
     pub(super) fn integer_formula(&mut self, node: Node, intrinsic: Intrinsic, args: &[Value]) -> Option<Value> {
@@ -77,7 +80,7 @@ impl Lowering<'_> {
                 self.split_bit_operation(intrinsic, args[0])
             }
             Ctlz | Cttz | Ctpop | Bswap | BitReverse => self.widen_bit_operation(node, intrinsic, args),
-            Clmul => self.carryless_product(args[0], args[1]),
+            Clmul if ty.bits() <= MAX_CARRYLESS_BITS => self.carryless_product(args[0], args[1]),
             SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat | UDivFixSat => {
                 self.fixed_point(intrinsic, args)
             }
@@ -169,9 +172,6 @@ impl Lowering<'_> {
         let ty = self.ty(left);
         let mut product = self.int(ty, 0);
         for bit in 0..ty.bits() {
-            if self.error.is_some() {
-                break;
-            }
             let raised = self.binary_int(Op::Shl, right, (ty.bits() - 1 - bit).into());
             let (wanted, shifted) = (self.sign_fill(raised), self.binary_int(Op::Shl, left, bit.into()));
             let term = self.binary(Op::And, wanted, shifted);

@@ -265,20 +265,38 @@ impl Lowering<'_> {
                 (0..ty.bits().div_ceil(64)).map(word).collect()
             }
             Shape::Mask(_) if ty.bits() <= 32 => return self.mask_bits(value),
-            Shape::Mask(_) | Shape::Lanes => {
-                let mut bits = self.int(ty, 0);
-                for index in 0..if self.error.is_none() { from.lanes() } else { 0 } {
-                    let lane = self.lane(value, index);
-                    let lane = self.bits_of(lane);
-                    let lane = self.cast(Op::ZExt, lane, ty);
-                    let lane = self.binary_int(Op::Shl, lane, (index * from.scalar_bits()).into());
-                    bits = self.binary(Op::Or, bits, lane);
-                }
-                return bits;
-            }
+            Shape::Mask(_) | Shape::Lanes => return self.concatenate_lanes(value, 0, from.lanes()),
             _ => self.parts(value).into_iter().map(|part| self.bits_of(part)).collect(),
         };
         self.join(ty, &words)
+    }
+
+    /// The bits of `count` lanes as one integer. Going by halves keeps long vectors from costing their square.
+    fn concatenate_lanes(&mut self, vector: Value, first: u32, count: u32) -> Value {
+        if count == 1 {
+            let lane = self.lane(vector, first);
+            return self.bits_of(lane);
+        }
+        let (half, lane_bits) = (count.next_power_of_two() / 2, self.ty(vector).scalar_bits());
+        let [low, high] = [(first, half), (first + half, count - half)].map(|(first, count_here)| {
+            let bits = self.concatenate_lanes(vector, first, count_here);
+            self.cast(Op::ZExt, bits, Type::int(count * lane_bits))
+        });
+        let high = self.binary_int(Op::Shl, high, (half * lane_bits).into());
+        self.binary(Op::Or, low, high)
+    }
+
+    fn cut_into_lanes(&mut self, integer: Value, lane: Type, lanes: &mut Values) {
+        let bits = self.ty(integer).bits();
+        if bits == lane.bits() {
+            return lanes.push(self.bitcast(integer, lane));
+        }
+        let low_bits = (bits / lane.bits()).next_power_of_two() / 2 * lane.bits();
+        let high = self.binary_int(Op::LShr, integer, low_bits.into());
+        for (half, bits) in [(integer, low_bits), (high, bits - low_bits)] {
+            let half = self.cast(Op::Trunc, half, Type::int(bits));
+            self.cut_into_lanes(half, lane, lanes);
+        }
     }
 
     fn spread_bits(&mut self, integer: Value, ty: Type, is_in_vectors: bool) -> Value {
@@ -292,12 +310,8 @@ impl Lowering<'_> {
             });
         }
         if ty.is_vector() {
-            let lane = |index: u32| {
-                let shifted = self.binary_int(Op::LShr, integer, (index * ty.scalar_bits()).into());
-                let bits = self.cast(Op::Trunc, shifted, Type::int(ty.scalar_bits()));
-                self.bitcast(bits, ty.scalar())
-            };
-            let lanes: Values = (0..ty.lanes()).map(lane).collect();
+            let mut lanes = Values::new();
+            self.cut_into_lanes(integer, ty.scalar(), &mut lanes);
             return self.pack(ty, &lanes);
         }
         let mut words = if is_legal(ty) { smallvec![integer] } else { self.parts(integer) }.into_iter();

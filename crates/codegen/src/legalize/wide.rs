@@ -7,6 +7,8 @@ use smallvec::smallvec;
 
 /// Carry chains longer than this are cut, as all their words are in registers at once.
 const MAX_CHAIN: usize = 4;
+/// The code for a product grows with the square of its width.
+const MAX_PRODUCT_BITS: u32 = 1 << 14;
 
 impl Lowering<'_> {
     pub(super) fn split(&mut self, node: Node, args: &[Value]) -> Value {
@@ -16,6 +18,9 @@ impl Lowering<'_> {
             Op::And | Op::Or | Op::Xor => left.iter().zip(&right).map(|(&a, &b)| self.binary(node.op, a, b)).collect(),
             Op::Add => self.carry_chain(Op::WideAdd, &left, &right),
             Op::Sub => self.carry_chain(Op::WideSub, &left, &right),
+            Op::Mul if node.ty.bits() > MAX_PRODUCT_BITS => {
+                return self.refuse(node.ty, format_args!("a multiplication of more than {MAX_PRODUCT_BITS} bits"));
+            }
             Op::Mul => self.multiply_words(&left, &right),
             Op::Shl | Op::LShr | Op::AShr => self.shift_words(node.op, left, right[0]),
             _ => return self.divide_words(node.op, args[0], args[1]),
@@ -77,7 +82,7 @@ impl Lowering<'_> {
         let mut sum: Values = smallvec![zero; left.len()];
         for (row, &factor) in right.iter().enumerate() {
             for (op, at) in [(Op::Mul, row), (Op::MulHighU, row + 1)] {
-                if at < sum.len() && !self.is_zero(factor) && self.error.is_none() {
+                if at < sum.len() && !self.is_zero(factor) {
                     let terms: Values = left[..sum.len() - at].iter().map(|&a| self.binary(op, a, factor)).collect();
                     let added = self.carry_chain(Op::WideAdd, &sum[at..], &terms);
                     sum[at..].copy_from_slice(&added);
