@@ -63,8 +63,6 @@ impl Pass {
 /// What compiling has to say besides its output. It is filled in even if compiling fails.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// Messages for the user.
-    pub warnings: Vec<String>,
     /// The functions that [`Options::print_after`](crate::Options::print_after) asks for, in input order.
     pub listing: Vec<u8>,
     /// By pass; `None` if the clock is not read.

@@ -169,7 +169,7 @@ fn an_error_in_a_global_shows_its_line() {
 fn an_error_in_bitcode_gives_its_offset_and_function() {
     let folder = Folder::new();
     folder.write("a.c", "int guarded(void) { return 0; }");
-    folder.run(CLANG, &[CLANG_TARGET, "-pg", "-emit-llvm", "-c", "a.c"]);
+    folder.run(CLANG, &[CLANG_TARGET, "-fxray-instrument", "-emit-llvm", "-c", "a.c"]);
     let message = folder.refusal(&["a.bc"]);
     assert_contains(&message, "a.bc: at byte ");
     assert_contains(&message, "in function `guarded`");

@@ -71,9 +71,6 @@ fn compile(name: &str, bytes: &[u8], options: &Options, report: &mut Report) -> 
     // Freeing the module piece by piece would only delay the exit.
     let result = Input::read(bytes, report).and_then(|input| ManuallyDrop::new(input).compile(options, report));
     tell(&report.listing);
-    for warning in &report.warnings {
-        tell(format!("warning: {name}: {warning}\n"));
-    }
     result.map_err(|error| diagnostic::render(&error, name, bytes))
 }
 
