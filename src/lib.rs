@@ -68,9 +68,7 @@ impl<'a> Input<'a> {
         })?;
 
         let mut object = report.run(Pass::Write, || Object::new(module, options.for_object()))?;
-        if !module.assembly.is_empty() {
-            report.run(Pass::Write, || object.add_assembly(brisel_codegen::assemble_module(&module.assembly)?))?;
-        }
+        report.run(Pass::Write, || brisel_codegen::add_module_assembly(module, &mut object))?;
         let job = Job { module, bodies: &self.bodies, options, codegen };
         schedule::compile_functions(&job, &mut object, report)?;
         report.run(Pass::Write, || match options.file_type {

@@ -1,5 +1,5 @@
-; refused: the directive `.pushsection` is not supported
+; refused: the directive `.subsection` is not supported
 define i32 @main() {
-  call void asm sideeffect ".pushsection .data", ""()
+  call void asm sideeffect ".subsection 1", ""()
   ret i32 0
 }

@@ -17,6 +17,6 @@ pub mod select;
 pub mod support;
 mod target;
 
-pub use assembly::assemble_module;
+pub use assembly::add_module_assembly;
 pub use features::check_features;
 pub use target::{FramePointer, GprCompares, OptLevel, Options, Subtarget, Subtargets, cpu_named, sequence_target};

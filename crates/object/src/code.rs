@@ -16,6 +16,8 @@ pub enum Symbol {
     Extern(&'static str),
     /// An index into [`FunctionCode::names`], which is otherwise as `Extern`.
     Named(u32),
+    /// The start of a part of the [`Annex`](crate::Annex) at hand: in code, the last that starts no later.
+    Part(u32),
     /// A block of any function, which that function lists in [`FunctionCode::block_labels`].
     Block(GlobalId, Block),
     /// An index into [`FunctionCode::literals`].
@@ -200,6 +202,8 @@ pub struct FunctionCode {
     pub literals: Vec<Literal>,
     /// The symbols that inline assembly names.
     pub names: Vec<Bytes>,
+    /// What `asm` statements add outside the code, by their offsets, ascending.
+    pub annexes: Vec<(u32, crate::Annex)>,
     /// The targets' offsets. A table in memory holds each target minus the table's address, in 32 signed bits.
     pub jump_tables: Vec<Vec<u32>>,
     /// Where the blocks whose addresses are taken start, by their numbers in the function as it was read.

@@ -12,7 +12,7 @@ impl Object<'_> {
         self.place_function(code).map_err(|error| error.in_function(name))
     }
 
-    fn place_function(&mut self, code: FunctionCode) -> Result<()> {
+    fn place_function(&mut self, mut code: FunctionCode) -> Result<()> {
         let module = self.module;
         let global = &module.globals[code.id];
         let header = global.as_function().ok_or_else(|| Error::new(ErrorKind::Internal, "code for a variable"))?;
@@ -46,8 +46,11 @@ impl Object<'_> {
             self.model.append_pointer(list, start, offset)?;
         }
         let tables = self.add_jump_tables(&code, start)?;
+        let labels = self.label_parts(&code);
         for &(offset, reference) in &code.fixups {
-            let (kind, symbol, addend) = self.resolve(&code, &tables, offset, reference)?;
+            let parts =
+                labels[..code.annexes.partition_point(|annex| annex.0 <= offset)].last().map_or(&[][..], |parts| parts);
+            let (kind, symbol, addend) = self.resolve(&code, &tables, parts, offset, reference)?;
             let (offset, kind) = (base + u64::from(offset), RelocationKind::Instruction(kind));
             self.model.sections[section].relocations.push(Relocation { offset, kind, symbol, addend });
         }
@@ -61,9 +64,9 @@ impl Object<'_> {
             || !attributes.has(AttrFlags::NOUNWIND)
             || !header.personality.is_none();
         let handlers = self.add_handlers(&code, header.personality)?;
-        let unwind = unwinds.then_some(code.unwind);
+        let unwind = unwinds.then(|| std::mem::take(&mut code.unwind));
         self.model.procedures.push(Procedure { start, size, unwind, handlers });
-        Ok(())
+        self.add_annexes(&code, &labels, Some((section, base)))
     }
 
     /// Appends the data that precedes the code, placed so that it ends on a multiple of `align`.
@@ -94,22 +97,34 @@ impl Object<'_> {
         code.jump_tables.iter().map(add).collect()
     }
 
-    pub(crate) fn resolve(
+    pub(crate) fn symbol(
         &mut self,
         code: &FunctionCode,
         tables: &[SymbolId],
-        offset: u32,
-        Reference { symbol, mut addend, kind }: Reference,
-    ) -> Result<(Fixup, SymbolId, i64)> {
-        let mut symbol = match symbol {
+        parts: &[SymbolId],
+        symbol: Symbol,
+    ) -> Result<SymbolId> {
+        Ok(match symbol {
             Symbol::Global(global) => self.symbol_of(global),
             Symbol::Extern(name) => self.extern_symbol(name),
             Symbol::Named(index) => self.extern_symbol(&code.names[index as usize]),
+            Symbol::Part(index) => parts[index as usize],
             Symbol::Block(function, block) => self.block_symbol(function, block),
             Symbol::Literal(index) => self.literal(code.literals[index as usize])?,
             Symbol::JumpTable(index) => tables[index as usize],
             Symbol::TocBase => self.extern_symbol(".TOC."),
-        };
+        })
+    }
+
+    pub(crate) fn resolve(
+        &mut self,
+        code: &FunctionCode,
+        tables: &[SymbolId],
+        parts: &[SymbolId],
+        offset: u32,
+        Reference { symbol, mut addend, kind }: Reference,
+    ) -> Result<(Fixup, SymbolId, i64)> {
+        let mut symbol = self.symbol(code, tables, parts, symbol)?;
         match kind {
             Fixup::EntryHa | Fixup::EntryLoDs | Fixup::EntryDs => {
                 (symbol, addend) = (self.toc_entry(symbol, addend)?, 0)

@@ -4,6 +4,7 @@
 //! model of sections, symbols and relocations. Both writers print that model and decide nothing, so that assembly text
 //! and object file cannot differ.
 
+mod annex;
 mod assembly;
 mod code;
 mod dwarf;
@@ -11,7 +12,6 @@ mod eh_frame;
 mod elf;
 mod exceptions;
 mod functions;
-mod handwritten;
 mod initializer;
 mod model;
 mod placement;
@@ -19,11 +19,11 @@ mod special;
 mod symbols;
 mod variables;
 
+pub use annex::{Annex, AnnexSymbol, Field, Part, SectionName};
 pub use code::*;
 pub use dwarf::{Derivation, Home, Residence, SourceMap, SourceVariable, SourceVariables};
-pub use handwritten::{AddressField, Declaration, Handwritten, HandwrittenSection, SectionName};
 
-use brisel_ir::{Block, Bytes, Error, GlobalId, Module, Result};
+use brisel_ir::{Block, Error, GlobalId, Module, Result};
 use model::{Model, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -55,14 +55,15 @@ pub struct Object<'m> {
     pointers: FxHashMap<SymbolId, SymbolId>,
     /// Differences of addresses, which wait until everything has its place.
     differences: Vec<initializer::Difference>,
+    /// The symbols that assembly has defined.
+    defined_by_hand: FxHashSet<SymbolId>,
+    deferred: annex::Deferred,
     image: initializer::Image,
-    /// What module-level assembly says about symbols.
-    declarations: Vec<(Bytes, Declaration)>,
     debug: dwarf::DebugInfo,
 }
 
 impl<'m> Object<'m> {
-    /// Lays out everything in `module` but its functions and its [assembly](Self::add_assembly).
+    /// Lays out everything in `module` but its functions and its assembly.
     pub fn new(module: &'m Module, options: Options) -> Result<Object<'m>> {
         let mut object = Object {
             module,
@@ -76,8 +77,9 @@ impl<'m> Object<'m> {
             toc_entries: FxHashMap::default(),
             pointers: FxHashMap::default(),
             differences: Vec::new(),
+            defined_by_hand: FxHashSet::default(),
+            deferred: annex::Deferred::default(),
             image: initializer::Image::default(),
-            declarations: Vec::new(),
             debug: dwarf::DebugInfo::default(),
         };
         object.declare_globals()?;
@@ -101,7 +103,7 @@ impl<'m> Object<'m> {
     fn finish(mut self) -> Result<Model<'m>> {
         self.place_removed_blocks()?;
         self.resolve_aliases()?;
-        self.apply_declarations()?;
+        self.resolve_annexes()?;
         self.resolve_differences()?;
         self.add_notes()?;
         let mut debug = std::mem::take(&mut self.debug);

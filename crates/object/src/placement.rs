@@ -73,7 +73,7 @@ impl Contents {
 }
 
 /// A section that the user named. Some names decide the type, whatever is put there.
-pub fn named_header(name: &[u8], contents: Contents) -> Header<'_> {
+pub(crate) fn named_header(name: &[u8], contents: Contents) -> Header<'_> {
     let is = |families: &[&str]| {
         let mut rests = families.iter().filter_map(|family| name.strip_prefix(family.as_bytes()));
         rests.any(|rest| matches!(rest, [] | [b'.', ..]))

@@ -17,11 +17,11 @@ const OPERATORS: [(&str, u8); 19] = [
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Base {
     Zero,
-    /// The first byte of the inline assembly.
-    Start,
     Symbol(Symbol),
-    /// The symbol minus `Start`.
-    Distance(Symbol),
+    /// A symbol less the start of this part.
+    Relative(Symbol, u32),
+    /// What the first pass makes of anything that it has not met yet.
+    Unknown,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -29,11 +29,15 @@ pub(super) struct Term(pub Base, pub i64);
 
 impl Term {
     pub fn number(self) -> Result<i64> {
-        if self.0 == Base::Zero { Ok(self.1) } else { mistake("an address stands where a number is needed") }
+        if matches!(self.0, Base::Zero | Base::Unknown) {
+            Ok(self.1)
+        } else {
+            mistake("an address stands where a number is needed")
+        }
     }
 }
 
-/// Gives names their values. The flag says that a modifier follows, so that the name is not a register's.
+/// Gives names their values. The flag says that a relocation's modifier follows, so that the name is a symbol's.
 pub(super) type Scope<'a> = dyn FnMut(&[u8], bool) -> Result<Term> + 'a;
 
 /// The rest of a statement.
@@ -122,7 +126,7 @@ impl<'a> Cursor<'a> {
         } else if self.eat("+") || self.eat("%") {
             return self.unary(scope, depth - 1);
         } else if self.eat("-") {
-            self.unary(scope, depth - 1)?.number()?.wrapping_neg()
+            return apply("-", Term(Base::Zero, 0), self.unary(scope, depth - 1)?);
         } else if self.eat("~") {
             !self.unary(scope, depth - 1)?.number()?
         } else if self.eat("!") {
@@ -135,7 +139,7 @@ impl<'a> Cursor<'a> {
             match self.word() {
                 [] => return mistake("expected an expression"),
                 word @ [b'0'..=b'9', ..] if local_reference(word).is_none() => integer(word)?,
-                name => return scope(name, self.rest.starts_with(b"@")),
+                name => return scope(name, matches!(self.rest, [b'@', next, ..] if !b"hl".contains(next))),
             }
         };
         Ok(Term(Base::Zero, number))
@@ -165,13 +169,14 @@ fn integer(word: &[u8]) -> Result<i64> {
 
 fn apply(operator: &str, left: Term, right: Term) -> Result<Term> {
     match (operator, left, right) {
+        (_, Term(Base::Unknown, _), _) | (_, _, Term(Base::Unknown, _)) => return Ok(Term(Base::Unknown, 0)),
         ("+", Term(base, a), Term(Base::Zero, b)) | ("+", Term(Base::Zero, a), Term(base, b)) => {
             return Ok(Term(base, a.wrapping_add(b)));
         }
         ("-", Term(base, a), Term(Base::Zero, b)) => return Ok(Term(base, a.wrapping_sub(b))),
         ("-", Term(base, a), Term(other, b)) if base == other => return Ok(Term(Base::Zero, a.wrapping_sub(b))),
-        ("-", Term(Base::Symbol(symbol), a), Term(Base::Start, b)) => {
-            return Ok(Term(Base::Distance(symbol), a.wrapping_sub(b)));
+        ("-", Term(Base::Symbol(symbol), a), Term(Base::Symbol(Symbol::Part(part)), b)) => {
+            return Ok(Term(Base::Relative(symbol, part), a.wrapping_sub(b)));
         }
         _ => {}
     }

@@ -1,29 +1,28 @@
-//! The assembler for inline assembly.
+//! The assembler for inline and module-level assembly.
 //!
 //! It runs after register allocation, because a template may compute with the numbers of its registers. Each statement
 //! of inline assembly is assembled alone, so its labels are its own and its code can be moved or copied whole.
 
 mod expression;
-mod module;
+mod instructions;
+mod sections;
 mod statements;
 mod template;
 
-pub use module::assemble_module;
 pub(crate) use statements::assemble;
 pub use template::{Argument, Template};
 
 use brisel_ir::{Error, Result};
-use brisel_object::Reference;
+use brisel_object::Object;
 
-/// Assembled inline assembly.
-#[derive(Debug, Default)]
-pub(crate) struct Code {
-    /// A whole number of words.
-    pub bytes: Vec<u8>,
-    /// By offset, ascending.
-    pub fixups: Vec<(usize, Reference)>,
-    /// What the address of the first byte must be a multiple of.
-    pub align: usize,
+/// Assembles a module's own assembly into its object.
+pub fn add_module_assembly(module: &brisel_ir::Module, object: &mut Object<'_>) -> Result<()> {
+    if module.assembly.trim_ascii().is_empty() {
+        return Ok(());
+    }
+    let mut names = Vec::new();
+    let annex = assemble(&module.assembly, None, &mut names)?;
+    object.add_assembly(annex, names)
 }
 
 fn mistake<T>(message: impl Into<String>) -> Result<T> {

@@ -186,6 +186,9 @@ impl Assembler {
         if matches!(note, Note::Prefix(_)) && offset(code) % PREFIX_BOUNDARY == PREFIX_BOUNDARY - 4 {
             put(code, Op::Nop, &[], 0);
         }
+        if let Note::Annex(index) = *note {
+            return code.annexes.push((offset(code), job.body.annexes[index as usize].clone()));
+        }
         if let Note::Align(align) = *note {
             code.align = code.align.max(align);
             return (0..offset(code).wrapping_neg() % align / 4).for_each(|_| put(code, Op::Nop, &[], 0));
@@ -195,7 +198,7 @@ impl Assembler {
         match *note {
             Note::Fixup(reference) => code.fixups.push((start, reference)),
             Note::Prefix(reference) => code.fixups.extend(reference.map(|reference| (start, reference))),
-            Note::Align(_) => {}
+            Note::Align(_) | Note::Annex(_) => {}
             Note::Unwind(state) => self.enter(job, state, code),
             Note::Throws(callee, pad) => {
                 code.fixups.extend(callee.map(|callee| (start, callee)));

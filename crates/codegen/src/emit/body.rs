@@ -18,6 +18,8 @@ pub(crate) enum Note {
     Prefix(Option<Reference>),
     /// Not a word, but `nop`s up to a multiple of this many bytes.
     Align(u32),
+    /// Not a word, but the start of the `asm` statement with this entry of [`Body::annexes`].
+    Annex(u32),
     /// How to unwind from the next instruction on.
     Unwind(UnwindState),
 }
@@ -102,6 +104,7 @@ pub(crate) struct Body {
     pub has_prefixed: bool,
     /// The symbols that inline assembly names.
     pub names: Vec<brisel_ir::Bytes>,
+    pub annexes: Vec<brisel_object::Annex>,
     /// Whether inline assembly needs the TOC pointer.
     pub uses_toc: bool,
 }
@@ -118,6 +121,7 @@ impl Body {
         self.labels.clear();
         self.pads.clear();
         self.names.clear();
+        self.annexes.clear();
         (self.has_prefixed, self.uses_toc) = (false, false);
     }
 

@@ -7,7 +7,7 @@ use crate::frame::LR_SAVE;
 use crate::mir::{Class, Inst, Link, Opcode, Operand, Snippet, Template};
 use brisel_ir::{Error, Result};
 use brisel_isa::{Effects, Op, Reg, RegClass, RegSet, pack2, pack3};
-use brisel_object::{Fixup, Reference};
+use brisel_object::{Field, Fixup, Reference};
 use brisel_seq::{Sequence, Target, constant};
 
 type IsaInst = brisel_isa::Inst;
@@ -168,22 +168,34 @@ impl Expander<'_> {
     fn inline_assembly(&mut self, template: &Template, operands: &[Operand]) -> Result<()> {
         let body = &mut *self.body;
         let text = template.expand(operands, body.words.len() as u32)?;
-        let code = crate::assembly::assemble(&text, &template.arguments, &mut body.names)?;
+        let mut annex = crate::assembly::assemble(&text, Some(&template.arguments), &mut body.names)?;
+        for (_, field) in annex.parts.iter_mut().flat_map(|part| &mut part.fields) {
+            if let Field::Instruction(Reference { kind, .. }) = field {
+                if self.target.pc_relative && *kind == Fixup::Call {
+                    *kind = Fixup::CallNoToc;
+                }
+                body.uses_toc |= kind.needs_toc();
+            }
+        }
+        let code = std::mem::take(&mut annex.parts[0]);
         self.piece.sealed |= !code.bytes.is_empty();
         if code.align > 4 {
             body.put(Op::Nop, &[], 0);
-            body.annotate(Note::Align(code.align as u32));
-            self.piece.padding = self.piece.padding.saturating_add(code.align as u32 / 4).min(MAX_PADDING);
+            body.annotate(Note::Align(code.align));
+            self.piece.padding = self.piece.padding.saturating_add(code.align / 4).min(MAX_PADDING);
             self.piece.sealed = true;
         }
-        let mut fixups = code.fixups.iter().peekable();
+        if annex.parts.len() > 1 || !annex.symbols.is_empty() || !code.fields.is_empty() {
+            body.put(Op::Nop, &[], 0);
+            body.annotate(Note::Annex(body.annexes.len() as u32));
+            body.annexes.push(annex);
+            self.piece.sealed = true;
+        }
+        let mut fields = code.fields.iter().peekable();
         for (index, &word) in code.bytes.as_chunks().0.iter().enumerate() {
             body.put_word(u32::from_le_bytes(word));
-            if let Some(&(_, reference)) = fixups.next_if(|fixup| fixup.0 == 4 * index) {
-                let is_free = self.target.pc_relative && reference.kind == Fixup::Call;
-                let kind = if is_free { Fixup::CallNoToc } else { reference.kind };
-                body.uses_toc |= kind.needs_toc();
-                body.annotate(Note::Fixup(Reference { kind, ..reference }));
+            if let Some(&(_, Field::Instruction(reference))) = fields.next_if(|field| field.0 as usize == 4 * index) {
+                body.annotate(Note::Fixup(reference));
             }
         }
         Ok(())

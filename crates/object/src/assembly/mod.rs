@@ -7,7 +7,7 @@ mod instructions;
 mod names;
 
 use crate::LocalEntry;
-use crate::handwritten::{FLAG_LETTERS, SECTION_TYPES, SYMBOL_TYPES};
+use crate::annex::{FLAG_LETTERS, SECTION_TYPES, SYMBOL_TYPES};
 use crate::model::{Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolId};
 use crate::placement::Contents;
 use brisel_ir::{Result, Visibility};
