@@ -93,6 +93,36 @@ fn pc_relative_code_links_with_code_that_has_a_toc() {
 }
 
 #[test]
+fn pc_relative_code_makes_tail_calls_to_anywhere() {
+    let folder = Folder::new();
+    // Ten million frames would overflow the stack.
+    let module = "@next = global ptr @count
+        declare i64 @labs(i64)
+        define i64 @count(i64 %n) {
+          %less = sub i64 %n, 1
+          %done = icmp eq i64 %less, 0
+          br i1 %done, label %last, label %more
+        more:
+          %next = load ptr, ptr @next
+          %deep = musttail call i64 %next(i64 %less)
+          ret i64 %deep
+        last:
+          %zero = musttail call i64 @labs(i64 %less)
+          ret i64 %zero
+        }
+        define i64 @main() {
+          %status = call i64 @count(i64 10000000)
+          ret i64 %status
+        }";
+    folder.write("tail.ll", module);
+    for (level, linker) in ["-O0", "-O2"].into_iter().zip(LINKERS) {
+        compile(&folder, "tail", &[PIC, "-mcpu=pwr10", level]);
+        assert_eq!(link_and_run(&folder, linker, &["tail.o"]), "");
+    }
+    assert_contains(&folder.refusal(&["tail.ll"]), "`musttail`");
+}
+
+#[test]
 fn linkers_drop_unused_sections() {
     let folder = library_and_main("-fPIE", &[&[PIC], &SECTIONS[..]].concat());
     for linker in LINKERS {

@@ -208,3 +208,16 @@ fn damaged_input_gets_a_located_error_or_is_read() {
         }
     }
 }
+
+#[test]
+fn llvm_23_spellings_are_read() {
+    let newer = r#"module asm(target_cpu: "ppc64le") "nop" "blr"
+        @low = global ppc_fp128 -Inf
+        define double @f(i32 %x) {
+          %y = uitofp nsz nneg i32 %x to double
+          ret double %y
+        }"#;
+    let older = newer.replace(r#"(target_cpu: "ppc64le") "nop""#, r#" "nop" module asm"#).replace("nsz ", "");
+    let older = older.replace("-Inf", "0xMFFF00000000000000000000000000000");
+    assert_eq!(rewrite(newer).unwrap(), rewrite(older).unwrap());
+}

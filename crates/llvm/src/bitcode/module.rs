@@ -26,6 +26,10 @@ const SYMBOL_TABLE_OFFSET: u32 = 13;
 const ALIAS: u32 = 14;
 const SOURCE_NAME: u32 = 16;
 const HASH: u32 = 17;
+/// The CPU or the features for module-level assembly, in which every instruction is accepted anyway.
+const ASSEMBLY_PROPERTY: u32 = 19;
+/// The hashes by which link-time optimization knows globals.
+const GLOBAL_HASHES: u32 = 20;
 const IFUNC: u32 = 18;
 
 struct ModuleReader<'a> {
@@ -143,7 +147,7 @@ impl ModuleReader<'_> {
         match code {
             VERSION if operands.next()? != 2 => return Err(Error::unsupported("bitcode from before LLVM 5")),
             DATA_LAYOUT if self.module.data_layout != Some(operands.text()) => return Err(invalid("late data layout")),
-            VERSION | DATA_LAYOUT | SYMBOL_TABLE_OFFSET | HASH => {}
+            VERSION | DATA_LAYOUT | SYMBOL_TABLE_OFFSET | HASH | ASSEMBLY_PROPERTY | GLOBAL_HASHES => {}
             TRIPLE => self.module.triple = Some(operands.text()),
             SOURCE_NAME => self.module.source_name = Some(operands.bytes()),
             ASSEMBLY => {

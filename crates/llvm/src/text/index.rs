@@ -143,9 +143,18 @@ impl<'a> Indexer<'a, '_> {
             self.module.source_name = Some(lexer.string()?.into());
         } else if lexer.eat_keyword("module") {
             lexer.expect_keyword("asm")?;
-            self.module.assembly.extend_from_slice(&lexer.string()?);
-            if self.module.assembly.last().is_some_and(|&last| last != b'\n') {
-                self.module.assembly.push(b'\n');
+            // LLVM 23 names a CPU and its features, and lists many lines. Every instruction is accepted anyway.
+            if lexer.peek() == b'(' {
+                lexer.skip_group()?;
+            }
+            loop {
+                self.module.assembly.extend_from_slice(&lexer.string()?);
+                if self.module.assembly.last().is_some_and(|&last| last != b'\n') {
+                    self.module.assembly.push(b'\n');
+                }
+                if lexer.peek() != b'"' {
+                    break;
+                }
             }
         } else if lexer.eat_keyword("target") {
             let is_triple = lexer.eat_keyword("triple");

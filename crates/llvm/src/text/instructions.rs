@@ -2,7 +2,7 @@
 //! here; all other rules are the verifier's.
 
 use super::lexer::{error_at, unsupported_at};
-use super::spelling::{TAILS, flags_of, meaning};
+use super::spelling::{FAST_MATH_FLAGS, TAILS, flags_of, meaning};
 use super::{Parser, position_of};
 use brisel_ir::*;
 use smallvec::SmallVec;
@@ -68,6 +68,11 @@ impl Parser<'_, '_> {
         while !table.is_empty() && self.peek() != b'p' && self.peek() > b'Z' && !self.second().is_ascii_digit() {
             let Some(flag) = self.eat_one_of(table) else { break };
             flags |= flag;
+        }
+        if matches!(op, Op::SiToFp | Op::UiToFp) {
+            // LLVM 23 allows fast-math flags here. They only permit, and LLVM 22 could not read them back.
+            while self.eat_one_of(FAST_MATH_FLAGS).is_some() {}
+            flags |= self.eat_one_of(table).unwrap_or(Flags::empty());
         }
         flags
     }

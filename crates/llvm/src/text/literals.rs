@@ -155,7 +155,7 @@ fn named_or_decimal<F: Float>(token: &str) -> Option<u128> {
     let magnitude = token.strip_prefix(['+', '-']).unwrap_or(token);
     let payload = |prefix| u128::from_str_radix(magnitude.strip_prefix(prefix)?.strip_suffix(')')?, 16).ok();
     let value = match (magnitude, payload("nan(0x"), payload("snan(0x")) {
-        ("inf", ..) => F::INFINITY,
+        ("inf" | "Inf", ..) => F::INFINITY,
         ("qnan", ..) => F::NAN,
         (_, Some(payload), _) => F::qnan(Some(payload)),
         (_, _, Some(payload)) => F::snan(Some(payload)),
