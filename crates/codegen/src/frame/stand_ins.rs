@@ -98,7 +98,8 @@ impl StandIns {
                 pinned = pinned.union(function.clobbers(inst));
             }
             for operand in function.operands_of(inst) {
-                if operand.constraint == Constraint::Fixed && CALLEE_SAVED.contains(operand.reg) {
+                // Copies and spills name fixed registers too, but any other would do for them.
+                if inst.opcode == Opcode::Snippet && operand.constraint == Constraint::Fixed {
                     pinned.insert(operand.reg);
                 }
                 named.insert(operand.reg);

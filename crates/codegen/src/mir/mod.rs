@@ -118,8 +118,6 @@ impl Snippet {
 pub struct FrameNeeds {
     /// Whether anything but a tail call overwrites LR.
     pub calls: bool,
-    /// Whether anything calls through a pointer, so that the TOC pointer must be saved.
-    pub indirect_calls: bool,
     pub uses_toc: bool,
     /// The size of the parameter save area for calls, which starts 32 bytes above r1.
     pub outgoing_bytes: u64,

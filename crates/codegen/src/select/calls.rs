@@ -196,7 +196,6 @@ impl<'a> Context<'a> {
         let frame = &mut self.mir.frame;
         frame.uses_toc |= !self.target.pc_relative;
         frame.calls |= opcode == Opcode::Call;
-        frame.indirect_calls |= info.callee.is_none();
         self.mir.calls.push(info);
         self.push(opcode, operands, 0, Link::Call(self.mir.calls.len() as u32 - 1));
     }
