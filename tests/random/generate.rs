@@ -272,7 +272,7 @@ impl Generator {
             3 => format!("{}({ty} {a}, i1 false)", self.pick(&["abs", "ctlz", "cttz"])),
             4 => format!(
                 "{}({ty} {a})",
-                self.pick(&["ctpop", "bitreverse", "bswap"][..2 + usize::from(ty.bits % 16 == 0)])
+                self.pick(&["ctpop", "bitreverse", "bswap"][..2 + usize::from(ty.bits.is_multiple_of(16))])
             ),
             5 if ty.bits <= 128 => {
                 format!("{}({ty} {a}, {ty} {}, {ty} {b})", self.pick(&["fshl", "fshr"]), self.operand(ty, 0))

@@ -17,6 +17,12 @@ const SECONDS_ALLOWED: &str = "120";
 /// A temporary folder, in which every command runs.
 pub struct Folder(TempDir);
 
+impl Default for Folder {
+    fn default() -> Folder {
+        Folder::new()
+    }
+}
+
 impl Folder {
     pub fn new() -> Folder {
         Folder(TempDir::new().expect("a temporary folder"))

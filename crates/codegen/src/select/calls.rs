@@ -164,7 +164,7 @@ impl<'a> Context<'a> {
             (None, Some(reg)) if class == Class::Int => Int { reg: self.arrival(received, reg, class), ext: piece.ext },
             (None, Some(reg)) => {
                 let word = self.arrival(received, reg, Class::Int);
-                let bits = if piece.offset % 8 == 0 { word } else { self.field(word, 32, 32) };
+                let bits = if piece.offset.is_multiple_of(8) { word } else { self.field(word, 32, 32) };
                 self.float_from_bits(piece.ty, bits).into()
             }
             (None, None) => {
@@ -281,8 +281,10 @@ impl<'a> Context<'a> {
         let own = module.attributes.get(site.attributes);
         let matches = callee.op == Op::Global && module.globals[callee.global()].value_type == site.signature;
         let declared = if matches { module.attributes_of(callee.global()) } else { own };
-        for index in 0..original.map_or(arguments.len(), |original| original.params.len()) {
-            let ty = original.map_or_else(|| func.ty(arguments[index]), |original| original.params[index]);
+        let unsplit = arguments.iter().filter(|_| original.is_none()).map(|&argument| func.ty(argument));
+        for (index, ty) in
+            original.into_iter().flat_map(|original| original.params.iter().copied()).chain(unsplit).enumerate()
+        {
             let (own, declared) = (own.param(index), declared.param(index));
             placement.add(
                 &module.types,

@@ -109,21 +109,26 @@ impl Program {
         let mut steps = operations(view, how.node).filter(|(op, _)| *op != LLVM_FRAGMENT).peekable();
         steps.next_if(|step| *step == (LLVM_ARG, [0, 0]));
         let is_plain = steps.peek().is_none();
-        match home {
-            _ if !is_plain || how.is_address || how.addend != 0 => {}
-            Home::Register(DwarfRegister(number @ ..32)) => return Some(self.op(DwOp(dw::DW_OP_reg0.0 + number))),
-            Home::Register(DwarfRegister(number)) => return Some(self.unsigned(dw::DW_OP_regx, number.into())),
-            Home::Memory(base, offset) => return self.based(base, offset),
-            Home::Sum(..) | Home::Number(_) => {}
+        if is_plain {
+            return self.locate_plainly(home, how);
         }
         self.push(home, how.addend)?;
-        if is_plain {
-            return Some(if !how.is_address {
-                self.op(dw::DW_OP_stack_value)
-            });
-        }
         self.extend(how.width.into(), false);
         self.apply(steps, how.is_address)
+    }
+
+    fn locate_plainly(&mut self, home: Home, how: Derivation) -> Option<()> {
+        match (home, how.addend) {
+            _ if how.is_address => self.push(home, how.addend)?,
+            (Home::Register(DwarfRegister(number @ ..32)), 0) => self.op(DwOp(dw::DW_OP_reg0.0 + number)),
+            (Home::Register(DwarfRegister(number)), 0) => self.unsigned(dw::DW_OP_regx, number.into()),
+            (Home::Memory(base, offset), 0) => self.based(base, offset)?,
+            _ => {
+                self.push(home, how.addend)?;
+                self.op(dw::DW_OP_stack_value);
+            }
+        }
+        Some(())
     }
 
     /// Appends a `DIExpression`, for which what is on the stack is a value, or with `is_address` an address.
