@@ -89,7 +89,7 @@ impl Planner {
 
     /// Adds what the forms can be converted to. Afterwards there is a `Cr`, and each `Unit` and `Mask`.
     pub(super) fn close(&mut self, forms: &mut Forms) {
-        for convert in [Self::from_zero_test, Self::to_cr, Self::to_bits, Self::to_numbers] {
+        for convert in [Self::derive_from_zero_test, Self::derive_cr, Self::derive_bits, Self::derive_numbers] {
             for index in 0..forms.len() {
                 convert(self, forms, forms[index]);
             }
@@ -102,7 +102,7 @@ impl Planner {
         }
     }
 
-    fn from_zero_test(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn derive_from_zero_test(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         let Shape::NonZero { word } = shape else { return };
         let (count, bit, compare) = if word { (Op::Cntlzw, 5, Op::Cmplwi) } else { (Op::Cntlzd, 6, Op::Cmpldi) };
         self.derive(forms, Shape::Bit(bit), (count, &[wire], 0), !positive);
@@ -119,7 +119,7 @@ impl Planner {
         }
     }
 
-    fn to_cr(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn derive_cr(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         let (tested, on) = match shape {
             Shape::Bit(63) | Shape::Mask => (wire, CrBit::Lt),
             Shape::Bit(bit @ ..16) => (self.graph.op(Op::AndiDot, &[wire], 1 << bit), CrBit::Gt),
@@ -134,7 +134,7 @@ impl Planner {
         }
     }
 
-    fn to_bits(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn derive_bits(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         if shape != Shape::Cr || self.graph.cpu() != Cpu::Pwr9 {
             return;
         }
@@ -145,7 +145,7 @@ impl Planner {
         }
     }
 
-    fn to_numbers(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn derive_numbers(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         match shape {
             Shape::Cr if self.graph.cpu() >= Cpu::Pwr10 => {
                 for (shape, ops) in [(Shape::Unit, [Op::Setbc, Op::Setbcr]), (Shape::Mask, [Op::Setnbc, Op::Setnbcr])] {
