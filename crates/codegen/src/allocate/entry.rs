@@ -16,6 +16,9 @@ use brisel_isa::{Reg, RegSet};
 /// The share of arrivals that must bring a value in a register, for the others to load it.
 const WORTH_LOADING: f32 = 0.5;
 
+/// How many positions past its block a use may be, for a parameter without a home to wait for it in a register.
+const SOON: u32 = 64;
+
 /// An edge from a block that the walk has left.
 #[derive(Clone, Copy, Debug)]
 struct Arrival {
@@ -231,7 +234,11 @@ impl Walk<'_> {
         let in_slot = !argument.is_none()
             && self.webs.leader(argument) == self.webs.leader(param)
             && source.is_none_or(|reg| self.s.regs.status(reg) != Status::Dirty);
-        if self.webs.of(param).home.is_none() && in_slot && (source.is_none() || next_use >= extent.end) {
+        let terminator = &self.func.insts[self.func.blocks[self.block].insts.end as usize - 1];
+        let passed_on =
+            next_use == extent.end - 2 && self.func.operands_of(terminator).iter().all(|operand| operand.vreg != param);
+        let idle = passed_on || next_use >= extent.end + if in_slot { 0 } else { SOON };
+        if self.webs.of(param).home.is_none() && (idle || in_slot && source.is_none()) {
             return;
         }
         let free = self.plan.suitable(self.func, self.webs, param).intersect(self.plan.paid).minus(self.s.entry.taken);
@@ -274,7 +281,7 @@ impl Walk<'_> {
             match self.webs.of(param).home {
                 _ if !self.live.is_used(param) => {}
                 Some(home) if !self.s.entry.taken.contains(home) => self.s.entry.choose(param, home, true),
-                _ => self.s.entry.wanting.push((self.live.use_frequency(param, extent) + self.frequency, param)),
+                _ => self.s.entry.wanting.push((2.0 * self.live.use_frequency(param, extent), param)),
             }
         }
         // The homes of values that the loop does not use, by whether the value is in a register now.

@@ -368,7 +368,8 @@ impl Liveness {
             let frequency = frequency * edge.probability;
             for (&source, &def) in func.list(edge.arguments).iter().zip(func.list(func.blocks[edge.to].params)) {
                 if !source.is_none() {
-                    self.add_use(source, position, extent.end, frequency);
+                    // Most arguments share a web with their parameter, and then cost nothing.
+                    self.add_use(source, position, extent.end, frequency * SHARED_USE);
                     self.affinities.push(Affinity { def, source, frequency });
                     // Only a value that is made for the edge would cost the parameter a store of its own.
                     if func.recipe(source).is_some() {

@@ -1,12 +1,12 @@
 //! Register allocation: a plan for the whole function, then one walk that follows the plan where it can.
 //!
-//! 1. After [`prepare`], [`liveness`] numbers the instructions and finds where values are live and used.
-//! 2. [`webs`] joins values that a move would connect, if they are never live together.
-//! 3. [`plan`] gives the most valuable webs a *home* register. The plan is only advice, so it cannot make code wrong.
-//! 4. [`walk`] visits each instruction once, knowing what each register holds; [`entry`] decides that for block starts.
-//! 5. [`finish`] reconciles the two ends of each edge through [`moves`], and places the stores of spilled values.
+//! 1. After `prepare`, `liveness` numbers the instructions and finds where values are live and used.
+//! 2. `webs` joins values that a move would connect, if they are never live together.
+//! 3. `plan` gives the most valuable webs a *home* register. The plan is only advice, so it cannot make code wrong.
+//! 4. `walk` visits each instruction once, knowing what each register holds; `entry` decides that for block starts.
+//! 5. `finish` reconciles the two ends of each edge through `moves`, and places the stores of spilled values.
 //!
-//! The invariant throughout: a live value is in a register, or has a recipe, or is in its web's slot. [`check`] proves
+//! The invariant throughout: a live value is in a register, or has a recipe, or is in its web's slot. `check` proves
 //! the result without trusting any of the above.
 
 mod check;
