@@ -1,5 +1,6 @@
 //! The time of one call to each planner.
 
+use brisel_seq::condition::{self, Expression, Extension, Goal, Operator, Plan, Predicate, Term};
 use brisel_seq::isa::Cpu;
 use brisel_seq::permutation::{self, Bit, BitMap, Input};
 use brisel_seq::{Effort, Sequence, Target, constant};
@@ -48,6 +49,21 @@ fn shuffle_eight_bytes(bencher: Bencher, effort: Effort) {
 #[divan::bench(args = EFFORTS)]
 fn reverse_64_bits(bencher: Bencher, effort: Effort) {
     permute(bencher, BitMap::from_fn(|at| Bit::Of { input: 0, bit: 63 - at }), 1, effort);
+}
+
+/// The `and` of `COMPARES` compares of 32-bit numbers, as 0 or 1.
+#[divan::bench(consts = [1, 2], args = EFFORTS)]
+fn condition_plan<const COMPARES: u8>(bencher: Bencher, effort: Effort) {
+    let mut expression = Expression::default();
+    let mut all = expression.push(1, Term::Constant(1));
+    for first in (0..COMPARES).map(|compare| 2 * compare) {
+        let input = |index| Term::Input { index, extension: Extension::SIGN, nonnegative: false };
+        let [a, b] = [first, first + 1].map(|index| expression.push(32, input(index)));
+        let less = expression.push(1, Term::Compare(Predicate::Slt, a, b));
+        all = expression.push(1, Term::Binary(Operator::And, all, less, Extension::NONE));
+    }
+    let goal = Goal { extension: Extension::ZERO, ..Goal::default() };
+    bencher.bench(|| -> Plan { condition::plan(black_box(&expression), goal, target(effort)) });
 }
 
 fn main() {

@@ -94,12 +94,14 @@ impl Plan {
 /// # Panics
 /// If the expression is empty.
 pub fn plan(expression: &Expression, goal: Goal, target: Target) -> Plan {
+    let (kept, instructions) = if target.effort == Effort::Deep { (2, 4) } else { (1, 1) };
     let mut planner = Planner {
         graph: graph::Graph::new(target, goal.free_constants),
         terms: Vec::with_capacity(32),
         conditions: Vec::new(),
         arithmetic: goal.arithmetic,
-        kept: if target.effort == Effort::Deep { 2 } else { 1 },
+        kept,
+        slack: instructions * graph::INSTRUCTION + graph::INSTRUCTION / 2,
     };
     let root = planner.import(expression);
     let result = planner.value(root, goal.extension);
@@ -115,4 +117,6 @@ struct Planner {
     arithmetic: Arithmetic,
     /// How many candidates of each form are kept.
     kept: usize,
+    /// How much dearer than a condition's cheapest form another may be and still be built on.
+    slack: u16,
 }

@@ -74,6 +74,9 @@ impl Planner {
 
     fn equal(&mut self, forms: &mut Forms, a: Id, b: Id) {
         let width = self.width(a);
+        // A subtraction gains nothing over `xor` unless it has the shorter immediate.
+        let is_wide = self.known(b).is_some_and(|value| value >> 15 != 0 || value >> (width - 1) != 0);
+        let differences = &[Operator::Xor, Operator::Sub][..1 + usize::from(is_wide)];
         for Operands { left, right, extension, arithmetic } in self.operands(false, a, b) {
             let word = extension == Extension::NONE;
             for signed in [true, false] {
@@ -90,7 +93,7 @@ impl Planner {
             if !arithmetic {
                 continue;
             }
-            for operator in [Operator::Xor, Operator::Sub] {
+            for &operator in differences {
                 let difference = self.graph.operate(operator, left, right);
                 let small = extension == Extension::ZERO || self.is_nonnegative(a) && self.is_nonnegative(b);
                 self.zero_test(forms, difference, width <= 32, !word, small && operator == Operator::Xor);
@@ -110,7 +113,7 @@ impl Planner {
             }
             _ if width < 64 && self.arithmetic.extending => {
                 let [left, right] = [a, b].map(|id| self.value(id, Extension::NONE));
-                for operator in [Operator::Xor, Operator::Sub] {
+                for &operator in differences {
                     let difference = self.graph.operate(operator, left, right);
                     self.bits_clear(forms, difference, ones(width));
                 }

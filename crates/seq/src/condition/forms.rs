@@ -6,7 +6,7 @@
 use brisel_isa::{Cpu, CrBit, Op};
 use smallvec::SmallVec;
 
-use super::graph::Wire;
+use super::graph::{INSTRUCTION, Wire};
 use super::operate::fits_i16;
 use super::{Operator, Planner};
 
@@ -87,11 +87,19 @@ impl Planner {
         self.offer(forms, shape, wire, positive);
     }
 
+    /// The price above which a form is not worth building on.
+    pub(super) fn limit(&self, forms: &Forms) -> u16 {
+        forms.iter().map(|form| self.graph.price(form.wire)).min().unwrap_or(0) + self.slack
+    }
+
     /// Adds what the forms can be converted to. Afterwards there is a `Cr`, and each `Unit` and `Mask`.
     pub(super) fn close(&mut self, forms: &mut Forms) {
-        for convert in [Self::derive_from_zero_test, Self::derive_cr, Self::derive_bits, Self::derive_numbers] {
+        let limit = self.limit(forms);
+        for convert in [Self::convert_zero_test, Self::add_cr, Self::add_bits, Self::add_numbers] {
             for index in 0..forms.len() {
-                convert(self, forms, forms[index]);
+                if self.graph.price(forms[index].wire) <= limit {
+                    convert(self, forms, forms[index]);
+                }
             }
         }
         for (shape, on) in [(Shape::Unit, 1), (Shape::Mask, -1)] {
@@ -102,7 +110,7 @@ impl Planner {
         }
     }
 
-    fn derive_from_zero_test(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn convert_zero_test(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         let Shape::NonZero { word } = shape else { return };
         let (count, bit, compare) = if word { (Op::Cntlzw, 5, Op::Cmplwi) } else { (Op::Cntlzd, 6, Op::Cmpldi) };
         self.derive(forms, Shape::Bit(bit), (count, &[wire], 0), !positive);
@@ -119,7 +127,7 @@ impl Planner {
         }
     }
 
-    fn derive_cr(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn add_cr(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         let (tested, on) = match shape {
             Shape::Bit(63) | Shape::Mask => (wire, CrBit::Lt),
             Shape::Bit(bit @ ..16) => (self.graph.op(Op::AndiDot, &[wire], 1 << bit), CrBit::Gt),
@@ -134,7 +142,7 @@ impl Planner {
         }
     }
 
-    fn derive_bits(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn add_bits(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         if shape != Shape::Cr || self.graph.cpu() != Cpu::Pwr9 {
             return;
         }
@@ -145,7 +153,7 @@ impl Planner {
         }
     }
 
-    fn derive_numbers(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
+    fn add_numbers(&mut self, forms: &mut Forms, Form { shape, wire, positive }: Form) {
         match shape {
             Shape::Cr if self.graph.cpu() >= Cpu::Pwr10 => {
                 for (shape, ops) in [(Shape::Unit, [Op::Setbc, Op::Setbcr]), (Shape::Mask, [Op::Setnbc, Op::Setnbcr])] {
@@ -173,10 +181,12 @@ impl Planner {
     /// The cheapest way to one of two constants.
     pub(super) fn choose_constants(&mut self, forms: &Forms, if_true: i64, if_false: i64) -> Wire {
         let mut best = None;
-        for &form in forms {
+        // The latest forms are the nearest to a number, and rule out most of the others.
+        for &form in forms.iter().rev() {
             let (on, off) = form.orient(if_true, if_false);
-            // No further instruction can make a form that is dearer than the best so far any cheaper.
-            if best.is_some_and(|best| self.graph.price(best) <= self.graph.price(form.wire)) {
+            let is_ready = off == 0 && form.shape.on() == Some(on);
+            let least = self.graph.price(form.wire) + if is_ready { 0 } else { INSTRUCTION };
+            if best.is_some_and(|best| self.graph.price(best) <= least) {
                 continue;
             }
             match form.shape {

@@ -12,7 +12,7 @@ use super::Plan;
 use crate::{Sequence, Source, Target, constant};
 
 /// What an instruction costs, in cycles of latency.
-const INSTRUCTION: u16 = 12;
+pub(super) const INSTRUCTION: u16 = 12;
 /// What a constant costs that only takes up a register.
 const FREE_CONSTANT: u16 = 3;
 const BUCKETS: usize = 128;

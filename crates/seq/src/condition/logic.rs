@@ -3,7 +3,7 @@
 use brisel_isa::{CrBit, Op};
 
 use super::forms::{Form, Forms, Shape, inverse};
-use super::graph::Wire;
+use super::graph::{INSTRUCTION, Wire};
 use super::{Extension, Id, Operator, Planner, Term};
 
 /// An instruction on GPRs and its twin on CR bits.
@@ -86,6 +86,11 @@ impl Planner {
     /// The forms of "both hold", or if `exclusive` of "just one holds".
     fn combine(&mut self, exclusive: bool, left: &Forms, right: &Forms) -> Forms {
         let mut forms = Forms::new();
+        let [left, right] = [left, right].map(|forms| {
+            let limit = self.limit(forms) + INSTRUCTION / 2;
+            let is_worthwhile = |form: &Form| form.shape == Shape::Cr || self.graph.price(form.wire) <= limit;
+            forms.iter().copied().filter(is_worthwhile).collect::<Forms>()
+        });
         for (&a, &b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
             let is_cr = (a.shape, b.shape) == (Shape::Cr, Shape::Cr);
             if is_cr || gated(Op::And, a.shape, b.shape).is_some() {
