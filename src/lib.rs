@@ -16,6 +16,7 @@
 
 #![warn(missing_docs)]
 
+mod optimize;
 mod options;
 mod pass;
 mod pipeline;
@@ -25,6 +26,8 @@ pub use brisel_codegen::{FramePointer, GprCompares, OptLevel, cpu_named};
 pub use brisel_ir::{CodeModel, Error, ErrorKind, Location, Result};
 pub use brisel_isa::Cpu;
 pub use brisel_llvm::is_bitcode;
+pub use brisel_opt::{Counts, FunctionProfile, Place, Profile, Remark, SiteProfile, Transform, Tuning};
+pub use optimize::{OptimizeOptions, Optimized, instrument, optimize};
 pub use options::{FileType, Options};
 pub use pass::{Pass, Report};
 

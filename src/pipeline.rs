@@ -133,18 +133,22 @@ impl Job<'_, '_> {
         Ok(())
     }
 
-    /// Names the function, and turns an instruction into an offset. The function's header stands in for an instruction
-    /// that a pass made.
-    #[cold]
     pub fn locate(&self, id: GlobalId, error: Error) -> Error {
-        let function = &self.module.globals[id];
-        let offset = match error.location() {
-            Location::Offset(offset) => Some(offset),
-            Location::Instruction(value) => {
-                Report::default().run(Pass::Read, || Ok(self.bodies.locate(self.module, id, value))).ok().flatten()
-            }
-            Location::Unknown => None,
-        };
-        error.in_function(&function.name).at(offset.map_or(function.location, Location::Offset))
+        locate(self.module, self.bodies, id, error)
     }
+}
+
+/// Names the function, and turns an instruction into an offset. The function's header stands in for an instruction
+/// that a pass made.
+#[cold]
+pub fn locate(module: &Module, bodies: &Bodies, id: GlobalId, error: Error) -> Error {
+    let function = &module.globals[id];
+    let offset = match error.location() {
+        Location::Offset(offset) => Some(offset),
+        Location::Instruction(value) => {
+            Report::default().run(Pass::Read, || Ok(bodies.locate(module, id, value))).ok().flatten()
+        }
+        Location::Unknown => None,
+    };
+    error.in_function(&function.name).at(offset.map_or(function.location, Location::Offset))
 }

@@ -1,6 +1,9 @@
 //! llc's options. llc takes one dash or two before any name, so words are brought to the two-dash form for clap.
 
-use brisel::{CodeModel, Cpu, FileType, FramePointer, GprCompares, OptLevel, Options, Pass};
+use crate::opt::Profiling;
+use brisel::{
+    CodeModel, Cpu, FileType, FramePointer, GprCompares, OptLevel, OptimizeOptions, Options, Pass, Transform,
+};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
@@ -72,6 +75,9 @@ pub struct Arguments {
     #[arg(short = 'j', value_name = "N")]
     threads: Option<usize>,
 
+    #[command(flatten)]
+    pub profiling: Profiling,
+
     /// Prints the time that each pass took
     #[arg(long)]
     pub time_passes: bool,
@@ -123,6 +129,8 @@ const DOCUMENTS: [(&str, Document); 4] = [
 
 const NOTES: &str = "Options take one dash or two, and a value after `=` or a space.
 `brisel cc` and `brisel c++` take clang's command line instead, and stand in for it.
+`brisel opt` chooses between branches and selects in IR for any target; see `brisel opt --help`.
+`brisel profile show` and `brisel profile merge` read the profiles of instrumented programs.
 `brisel explain CONSTANT` shows how a constant is loaded.
 `brisel explain FILE --function NAME` shows which sequences were chosen in a function, and why.";
 
@@ -214,6 +222,27 @@ impl Arguments {
         }
     }
 
+    /// For the passes that a profile adds. The select combines are part of every compile.
+    pub fn optimize_options(&self) -> OptimizeOptions {
+        let passes = if self.level == OptLevel::O0 {
+            vec![]
+        } else {
+            vec![Transform::BranchToSelect, Transform::SelectToBranch]
+        };
+        OptimizeOptions {
+            passes,
+            triple: Some("powerpc64le-linux-gnu".into()),
+            cpu: match self.mcpu {
+                Cpu::Pwr8 => "pwr8",
+                Cpu::Pwr9 => "pwr9",
+                Cpu::Pwr10 => "pwr10",
+            }
+            .into(),
+            pin_branches: false,
+            ..OptimizeOptions::default()
+        }
+    }
+
     /// `None` if nothing is to be written.
     pub fn output_path(&self) -> Option<PathBuf> {
         let extension = match self.filetype? {
@@ -240,13 +269,16 @@ fn accept_truth_value(option: clap::Arg) -> clap::Arg {
     option.default_value("false").hide_default_value(true).default_missing_value("true")
 }
 
-fn with_two_dashes(command: &clap::Command, words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+pub fn with_two_dashes(command: &clap::Command, words: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let takes_next_word = |word: &str| {
         let is_named = |option: &&clap::Arg| match option.get_long() {
             Some(long) => word.strip_prefix("--") == Some(long),
             None => option.get_short().is_some_and(|short| word.chars().eq(['-', short])),
         };
-        command.get_arguments().find(is_named).is_some_and(|option| !option.is_require_equals_set())
+        command
+            .get_arguments()
+            .find(is_named)
+            .is_some_and(|option| option.get_action().takes_values() && !option.is_require_equals_set())
     };
     let (mut is_value, mut options_ended) = (false, false);
     let respell = |word: OsString| {

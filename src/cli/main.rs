@@ -7,7 +7,9 @@ mod cargo;
 mod cc;
 mod diagnostic;
 mod explain;
+mod opt;
 mod output;
+mod profile;
 
 use arguments::Arguments;
 use brisel::{Input, Options, Report};
@@ -38,14 +40,18 @@ fn dispatch(words: Vec<OsString>) -> Result<(), Failure> {
     } else if let Some(arguments) = cargo::linker_arguments(&words) {
         return cargo::link(&arguments);
     }
+    if words.get(1).is_some_and(|word| word == "opt") {
+        return opt::run(&words[1..]);
+    } else if words.get(1).is_some_and(|word| word == "profile") {
+        return profile::run(&words[1..]);
+    }
     match Arguments::from_words(words.into_iter()) {
         Ok(Arguments { generate: Some(document), .. }) => write(Path::new("-"), &document.text()),
         Ok(arguments) if arguments.explains => {
             explain::explain(&arguments).and_then(|text| write(Path::new("-"), &text))
         }
         Ok(arguments) => run(&arguments),
-        Err(error) if error.use_stderr() => Err(error.to_string()),
-        Err(help) => write(Path::new("-"), help.to_string().as_bytes()),
+        Err(error) => opt::usage(&error),
     }
 }
 
@@ -57,7 +63,11 @@ fn tell(message: impl AsRef<[u8]>) {
 fn run(arguments: &Arguments) -> Result<(), Failure> {
     let options = arguments.options();
     options.check().map_err(|error| format!("error: {error}\n"))?;
-    let (name, bytes) = read(&arguments.input)?;
+    let (mut name, mut bytes) = read(&arguments.input)?;
+    if arguments.profiling.is_used() {
+        bytes = arguments.profiling.transform(&name, &bytes, arguments.optimize_options())?;
+        name += " (after `brisel opt`)";
+    }
 
     let mut report = if arguments.time_passes { Report::timed() } else { Report::default() };
     let contents = compile(&name, &bytes, &options, &mut report)?;

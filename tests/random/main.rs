@@ -45,6 +45,25 @@ fn failures(seed: u64, keep: bool) -> Vec<String> {
 }
 
 #[test]
+fn forced_branches_and_selects_change_no_result() {
+    for seed in 0..2 {
+        let folder = Folder::new();
+        folder.write("random.ll", generate::module(seed, FUNCTIONS));
+        let printed = |file| {
+            folder.run("opt-22", &["-passes=verify", "-disable-output", file]);
+            folder.run("clang-22", &["-w", "-O0", file, "-o", "program", "-lm"]);
+            folder.run("./program", &[])
+        };
+        let expected = printed("random.ll");
+        folder.run("opt-22", &["-passes=mem2reg", "random.ll", "-o", "ssa.bc"]);
+        for passes in ["branch-to-select,select-to-branch", "select-to-branch,branch-to-select,select-combines"] {
+            folder.run(BRISEL, &["opt", "--force", "--passes", passes, "ssa.bc", "-o", "forced.ll"]);
+            assert_eq!(printed("forced.ll"), expected, "seed {seed}, {passes}");
+        }
+    }
+}
+
+#[test]
 fn random_programs_print_what_the_reference_does() {
     let chosen = std::env::var("BRISEL_RANDOM_SEEDS").ok();
     let (first, end) = chosen.as_deref().unwrap_or("0..4").split_once("..").expect("a range such as 10..20");

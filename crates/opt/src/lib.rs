@@ -1,7 +1,23 @@
 //! Target-independent passes that choose between branches and selects.
 
+mod branch_to_select;
+mod choices;
+mod context;
 mod costs;
+mod model;
+mod passes;
+mod profile;
+mod remark;
 mod select_combines;
+mod select_to_branch;
+mod target;
+mod tuning;
 
+pub use context::{Context, Counts};
 pub use costs::{Costs, Prices};
+pub use passes::Transform;
+pub use profile::{FunctionProfile, Instrumenter, Profile, SiteProfile};
+pub use remark::{Place, Remark};
 pub use select_combines::SelectCombiner;
+pub use target::{Target, Timing};
+pub use tuning::Tuning;

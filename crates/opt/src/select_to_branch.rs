@@ -1,0 +1,299 @@
+//! Turns groups of selects into branches, where the [model](crate::model) finds that faster.
+//!
+//! A group is the choices of one block on one test, adjacent or not. The branch goes where the first of them is, so a later
+//! one joins only if its arms can be had there. The instructions that serve one arm alone sink into it. Each member becomes a
+//! phi under its old number, so its users need no change.
+
+use crate::choices::{self, Arm, Choice, is_speculatable};
+use crate::model::{self, Evidence, Fork, Odds};
+use crate::{Context, Transform};
+use brisel_ir::analysis::ControlFlow;
+use brisel_ir::metadata::AttachmentKind;
+use brisel_ir::{AttrFlags, Block, Builder, Entity, Function, Module, Node, Op, Position, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The most instructions that sink for one arm of one member.
+const MAX_SLICE: usize = 32;
+/// A measured select is marked unpredictable if a branch would lose this many cycles.
+const CLEAR_LOSS: f32 = 1.0;
+
+/// Where an instruction is in its block.
+#[derive(Clone, Copy, Default)]
+struct Spot {
+    position: u32,
+    /// How many earlier instructions of the block write memory or may not return.
+    effects: u32,
+    is_choice: bool,
+}
+
+struct Planner<'a> {
+    module: &'a Module,
+    func: &'a Function,
+    uses: Vec<u32>,
+    spots: Vec<Spot>,
+}
+
+pub fn run(context: &mut Context, func: &mut Function, flow: &ControlFlow) -> bool {
+    let attributes = &context.module.attributes_of(func.id).function;
+    if attributes.has(AttrFlags::OPTSIZE) || attributes.has(AttrFlags::MINSIZE) || attributes.has(AttrFlags::STRICTFP) {
+        return false;
+    }
+    let spots = vec![Spot::default(); func.node_count()];
+    let mut planner = Planner { module: context.module, func, uses: count_uses(func), spots };
+    let (groups, forks): (Vec<_>, Vec<_>) =
+        flow.cfg.order().iter().flat_map(|&block| planner.groups(context, block)).unzip();
+    let verdicts = model::decide(context, func, flow, &forks, false);
+    for (fork, verdict) in forks.iter().zip(&verdicts) {
+        context.remark(
+            Transform::SelectToBranch.name(),
+            func,
+            fork.site,
+            verdict.change,
+            verdict.reason,
+            verdict.costs,
+        );
+    }
+    let (mut sunk, mut conditions, mut joins) = (FxHashSet::default(), Vec::new(), Vec::new());
+    // Splitting a block from its end moves each instruction once.
+    for ((group, fork), verdict) in groups.iter().zip(&forks).zip(&verdicts).rev() {
+        if verdict.change {
+            conditions.extend(group.iter().map(|choice| func.operands(choice.value)[0]));
+            sunk.extend(fork.sides.iter().flatten().copied());
+            joins.push(rewrite(context, func, group, fork));
+        } else if fork.odds.evidence == Evidence::Measured && verdict.costs[1] - verdict.costs[0] >= CLEAR_LOSS {
+            // Otherwise llc may make the branch after all.
+            for choice in group {
+                mark_unpredictable(func, choice.value);
+            }
+        }
+    }
+    let changed = !conditions.is_empty();
+    if changed {
+        for join in joins {
+            fold_steps(context.module, func, join, &mut conditions);
+        }
+        remove_unused(func, conditions, &mut sunk);
+        let stale: Vec<usize> = (0..func.records().len())
+            .filter(|&index| func.records()[index].values.iter().any(|&value| sunk.contains(&func.resolve(value))))
+            .collect();
+        forget_values(func, stale);
+    }
+    changed
+}
+
+/// Marks `value`, if it is a select.
+pub fn mark_unpredictable(func: &mut Function, value: Value) {
+    if func[value].op == Op::Select {
+        let empty = func.metadata.add_tuple([]);
+        func.attach(value, AttachmentKind::UNPREDICTABLE, empty);
+    }
+}
+
+/// Makes debug records say that their variable's value is not known.
+pub fn forget_values(func: &mut Function, records: Vec<usize>) {
+    for index in records {
+        let values = func.records()[index].values.clone();
+        func.records_mut()[index].values = values.into_iter().map(|value| func.poison(func.ty(value))).collect();
+    }
+}
+
+fn count_uses(func: &Function) -> Vec<u32> {
+    let mut uses = vec![0; func.node_count()];
+    let instructions = func.blocks().flat_map(|block| func.instructions(block));
+    instructions.flat_map(|value| func.operands(value)).for_each(|operand| uses[operand.index()] += 1);
+    uses
+}
+
+/// Where `x + zext(c)` now adds a phi of a constant and 0, adds the constant on its side only. The old phis go to `unused`.
+fn fold_steps(module: &Module, func: &mut Function, join: Block, unused: &mut Vec<Value>) {
+    for value in func.instructions(join).collect::<Vec<_>>() {
+        let Node { op: op @ (Op::Add | Op::Or | Op::Sub), args: [left, right, _], ty, .. } = func[value] else {
+            continue;
+        };
+        let (base, step) = if op != Op::Sub && func.block_of(left) == join { (right, left) } else { (left, right) };
+        if func[step].op != Op::Phi || func.block_of(step) != join || func.block_of(base) == join {
+            continue;
+        }
+        let (&[first, second], &[first_block, second_block]) = (func.operands(step), func.targets(step)) else {
+            continue;
+        };
+        let ((Some(0), Some(_)) | (Some(_), Some(0))) = (func.as_int(first), func.as_int(second)) else { continue };
+        let location = func.location(value);
+        let results = [(first, first_block), (second, second_block)].map(|(amount, block)| {
+            let end = func.terminator(block);
+            if func.as_int(amount) == Some(0) {
+                base
+            } else {
+                Builder { location, ..Builder::before(module, func, end) }.binary(op, base, amount)
+            }
+        });
+        func.unlink(value);
+        func[value] = func.node_with_targets(Op::Phi, ty, &results, &[first_block, second_block]);
+        func.insert(Position::Before(step), value);
+        unused.push(step);
+    }
+}
+
+/// Removes the compares, negations and phis that the rewrites left without a use.
+fn remove_unused(func: &mut Function, mut conditions: Vec<Value>, removed: &mut FxHashSet<Value>) {
+    let mut uses = count_uses(func);
+    while let Some(value) = conditions.pop() {
+        if uses[value.index()] == 0 && matches!(func[value].op, Op::ICmp | Op::Xor | Op::Phi) {
+            for &operand in func.operands(value) {
+                uses[operand.index()] -= 1;
+                conditions.push(operand);
+            }
+            func.remove(value);
+            removed.insert(value);
+        }
+    }
+}
+
+impl Planner<'_> {
+    /// In the order of their first members.
+    fn groups(&mut self, context: &Context, block: Block) -> Vec<(Vec<Choice>, Fork)> {
+        let func = self.func;
+        let (mut effects, mut last_slot) = (0, 0);
+        for (position, value) in (0..).zip(func.instructions(block)) {
+            self.spots[value.index()] = Spot { position, effects, is_choice: false };
+            effects += u32::from(!self.is_movable(value));
+            if block == Block::ENTRY && func[value].op == Op::Alloca {
+                last_slot = position;
+            }
+        }
+        let sets = choices::sets(func, block);
+        sets.iter().flatten().for_each(|choice| self.spots[choice.value.index()].is_choice = true);
+        let mut groups: Vec<(Vec<Choice>, Fork)> = Vec::new();
+        for set in sets {
+            if set.iter().any(|choice| func.attachment(choice.value, AttachmentKind::UNPREDICTABLE).is_some()) {
+                continue;
+            }
+            let known = set.iter().find(|choice| context.probability(func, choice.value).is_some()).unwrap_or(&set[0]);
+            let mut odds = Odds::of(context, func, known.value);
+            if known.negated {
+                odds.taken = 1.0 - odds.taken;
+            }
+            let (start, mut members) = (groups.len(), FxHashSet::default());
+            // A stack slot that left the entry block would be allocated dynamically.
+            for choice in set.into_iter().filter(|choice| self.spots[choice.value.index()].position >= last_slot) {
+                if !groups[start..].last_mut().is_some_and(|(_, fork)| self.join(fork, &members, &choice)) {
+                    let mut fork = Fork {
+                        site: choice.value,
+                        test: choice.test,
+                        odds,
+                        results: Vec::new(),
+                        sides: Default::default(),
+                    };
+                    members.clear();
+                    self.join(&mut fork, &members, &choice);
+                    groups.push((Vec::new(), fork));
+                }
+                members.insert(choice.value);
+                groups.last_mut().expect("the choice is in a group").0.push(choice);
+            }
+        }
+        groups.sort_unstable_by_key(|group| self.spots[group.1.site.index()].position);
+        groups
+    }
+
+    /// Whether an instruction may move within a stretch that has no effects.
+    fn is_movable(&self, value: Value) -> bool {
+        let node = &self.func[value];
+        match node.op {
+            Op::Phi => false,
+            Op::Load => node.is_plain_access(),
+            op => op.is_pure() || is_speculatable(self.module, self.func, value),
+        }
+    }
+
+    /// Adds a choice to a fork, unless one of its arms cannot be had at the fork's site. The first one always can.
+    fn join(&self, fork: &mut Fork, members: &FxHashSet<Value>, choice: &Choice) -> bool {
+        let arms = choice.arms.map(Arm::value);
+        let [Some(first), Some(second)] = arms.map(|arm| self.slice(fork, members, arm)) else { return false };
+        fork.sides[0].extend(first);
+        fork.sides[1].extend(second);
+        fork.results.push((choice.value, arms));
+        true
+    }
+
+    /// The instructions that only `arm` needs, in order.
+    fn slice(&self, fork: &Fork, members: &FxHashSet<Value>, arm: Option<Value>) -> Option<Vec<Value>> {
+        let (func, site) = (self.func, self.spots[fork.site.index()]);
+        let (mut slice, mut pending) = (Vec::new(), Vec::from_iter(arm));
+        while let Some(value) = pending.pop() {
+            if func.block_of(value) != func.block_of(fork.site) || members.contains(&value) {
+                continue;
+            }
+            let spot = self.spots[value.index()];
+            let can_move =
+                is_speculatable(self.module, func, value) || self.is_movable(value) && spot.effects == site.effects;
+            let is_private = self.uses[value.index()] == 1 && !spot.is_choice && !fork.test.inputs().contains(&value);
+            if can_move && is_private && slice.len() < MAX_SLICE {
+                slice.push(value);
+                pending.extend(func.operands(value));
+            } else if spot.position >= site.position {
+                return None;
+            }
+        }
+        slice.sort_unstable_by_key(|value| self.spots[value.index()].position);
+        Some(slice)
+    }
+}
+
+/// Returns the block where the sides meet.
+fn rewrite(context: &mut Context, func: &mut Function, group: &[Choice], fork: &Fork) -> Block {
+    let (module, head, location) = (context.module, func.block_of(fork.site), func.location(fork.site));
+    let join = func.split_block(fork.site);
+    // The pin goes on a side that needs a block anyway, or else on the rarer one.
+    let has_work = fork.sides.each_ref().map(|side| !side.is_empty());
+    let pinned = if has_work[0] == has_work[1] { usize::from(fork.odds.taken > 0.5) } else { usize::from(has_work[1]) };
+    let mut from = [head; 2];
+    let mut results = vec![[Value::NONE; 2]; group.len()];
+    for side in [1, 0] {
+        // On one side, an earlier member is just its arm.
+        let mut known = FxHashMap::default();
+        for (choice, result) in group.iter().zip(&mut results) {
+            result[side] = match choice.arms[side] {
+                Arm::Value(value) => known.get(&value).copied().unwrap_or(value),
+                Arm::Int(bits) => func.int(func.ty(choice.value), bits),
+            };
+            known.insert(choice.value, result[side]);
+        }
+        if !has_work[side] && side != pinned {
+            continue;
+        }
+        from[side] = func.add_block_after(head);
+        for &value in &fork.sides[side] {
+            func.unlink(value);
+            func.insert(Position::End(from[side]), value);
+            func.operands_mut(value)
+                .iter_mut()
+                .for_each(|operand| *operand = known.get(operand).copied().unwrap_or(*operand));
+        }
+        let mut b = Builder { location, ..Builder::at_end(module, func, from[side]) };
+        if side == pinned {
+            context.pin(&mut b);
+        }
+        b.jump(join);
+    }
+
+    let mut b = Builder { location, ..Builder::at_end(module, func, head) };
+    let condition = fork.test.build(&mut b);
+    let [if_true, if_false] = from.map(|block| if block == head { join } else { block });
+    let branch = b.branch(condition, if_true, if_false);
+    if fork.odds.evidence != Evidence::None {
+        let weights = [fork.odds.taken, 1.0 - fork.odds.taken].map(|share| (share * 1e6).round() as u32);
+        func.set_weights(module, branch, &weights);
+    }
+    if let Some(counts) = context.counts.get(&fork.site) {
+        context.counts.insert(branch, counts.negated_if(group[0].negated));
+    }
+
+    group.iter().for_each(|choice| func.unlink(choice.value));
+    let position = Position::Before(func.first(join));
+    for (choice, result) in group.iter().zip(results) {
+        func[choice.value] = func.node_with_targets(Op::Phi, func.ty(choice.value), &result, &from);
+        func.insert(position, choice.value);
+    }
+    join
+}
