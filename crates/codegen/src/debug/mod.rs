@@ -1,6 +1,6 @@
 //! Where source variables are in the finished code. Nothing here changes the code.
 //!
-//! [`records`] turns the IR's debug records into assignments of virtual registers to variables. This module then walks
+//! `records` turns the IR's debug records into assignments of virtual registers to variables. This module then walks
 //! the allocated blocks once, in reverse postorder, with a list of *bindings*: which assignment holds for each variable,
 //! and which register and slot have its value. A join keeps what all its predecessors agree on, a loop header drops what
 //! the loop assigns, and the allocator says where live values are at the start of a block.

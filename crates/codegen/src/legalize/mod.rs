@@ -1,6 +1,6 @@
 //! Rewrites a function until only the types and operations that the instruction selector knows are left.
 //!
-//! [`table`] says what happens to each operation, and [`shape`] how each type is carried. An expansion is written in
+//! `table` says what happens to each operation, and `shape` how each type is carried. An expansion is written in
 //! terms of other operations on any types, which are legalized as they are emitted; each step moves to a simpler type
 //! or operation, so the recursion is shallow. A value of an illegal type is never placed in a block: it only names its
 //! legal parts. Blocks are visited in reverse postorder, so that operands have their parts before their users need

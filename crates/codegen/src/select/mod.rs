@@ -5,7 +5,7 @@
 //! instruction whose register nobody asked for emits nothing. A register that was asked for is later made an alias of
 //! the one that holds the result, so no-op casts cost nothing either.
 //!
-//! An integer of under 64 bits has arbitrary upper bits, unless [`facts`] promises an extension. `define` keeps that
+//! An integer of under 64 bits has arbitrary upper bits, unless `facts` promises an extension. `define` keeps that
 //! promise whatever was selected, so the promises affect only the quality of the code.
 
 mod abi;
