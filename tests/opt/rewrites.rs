@@ -97,6 +97,12 @@ fn accesses_go_to_scratch_on_the_other_side() {
 }
 
 #[test]
+fn a_conditional_increment_adds_the_condition() {
+    let text = rewritten(&[], &triangle("%v = add i64 %b, 1", ", !unpredictable !{}"));
+    assert!(text.contains("zext i1 %c to i64") && !text.contains("select") && !text.contains("br "), "{text}");
+}
+
+#[test]
 fn what_may_trap_or_be_seen_is_not_speculated() {
     let arms = [
         "%v = udiv i64 %a, %b",

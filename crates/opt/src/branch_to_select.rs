@@ -159,7 +159,11 @@ fn rewrite(module: &Module, func: &mut Function, diamond: &Diamond, fork: &Fork,
     let from = diamond.arms.map(|arm| arm.unwrap_or(head));
     for phi in func.phis(join).collect::<Vec<_>>() {
         let values = from.map(|block| incoming(func, phi, block).expect("a phi has a value for each edge"));
-        let value = if values[0] == values[1] { values[0] } else { select(func, values) };
+        let value = if values[0] == values[1] {
+            values[0]
+        } else {
+            count(module, func, branch, values).unwrap_or_else(|| select(func, values))
+        };
         let others = func.operands(phi).iter().zip(func.targets(phi)).filter(|(_, block)| !from.contains(block));
         let (operands, blocks): (Vec<Value>, Vec<Block>) = others.chain([(&value, &head)]).unzip();
         func.set_operands_and_targets(phi, &operands, &blocks);
@@ -184,6 +188,20 @@ fn rewrite(module: &Module, func: &mut Function, diamond: &Diamond, fork: &Fork,
     if diamond.owns_join {
         absorb(func, jump, join);
     }
+}
+
+/// Chooses between `x + 1` and `x` by adding the condition, which keeps a select off the counter's loop-carried path.
+fn count(module: &Module, func: &mut Function, branch: Value, values: [Value; 2]) -> Option<Value> {
+    let side = (0..2).find(|&side| {
+        let node = &func[values[side]];
+        node.op == Op::Add && node.args[0] == values[1 - side] && func.as_int(node.args[1]) == Some(1)
+    })?;
+    let (condition, base, ty) = (func[branch].args[0], values[1 - side], func.ty(values[side]));
+    let mut b = Builder::before(module, func, branch);
+    let condition = if side == 0 { condition } else { b.binary_int(Op::Xor, condition, 1) };
+    let step = b.cast(Op::ZExt, condition, ty);
+    mark_unpredictable(b.func, step);
+    Some(b.binary(Op::Add, base, step))
 }
 
 /// Replaces `jump` with the contents of its target, which has no phis and no other predecessor.

@@ -81,9 +81,9 @@ pub fn run(context: &mut Context, func: &mut Function, flow: &ControlFlow) -> bo
     changed
 }
 
-/// Marks `value`, if it is a select.
+/// Marks `value`, if it is a select or an extended condition.
 pub fn mark_unpredictable(func: &mut Function, value: Value) {
-    if func[value].op == Op::Select {
+    if matches!(func[value].op, Op::Select | Op::ZExt) {
         let empty = func.metadata.add_tuple([]);
         func.attach(value, AttachmentKind::UNPREDICTABLE, empty);
     }
