@@ -72,7 +72,7 @@ impl Finisher {
             crossings: &mut self.crossings,
         }
         .run()?;
-        self.layout.run(&mut self.body, target);
+        self.layout.run(&mut self.body, target, !function.frame.no_merge);
 
         let mut code = FunctionCode {
             id: function.id,

@@ -72,11 +72,12 @@ fn goal(body: &Body, to: Block) -> Goal {
 }
 
 impl Layout {
-    pub fn run(&mut self, body: &mut Body, target: &Subtarget) {
+    /// `may_merge` is false where calls or traps must keep addresses of their own.
+    pub fn run(&mut self, body: &mut Body, target: &Subtarget, may_merge: bool) {
         self.placed.clear();
         self.order.clear();
         self.threader.run(body);
-        if target.optimizes() && self.hoister.run(body) | self.merger.run(body, target.optimize_size) {
+        if target.optimizes() && may_merge && self.hoister.run(body) | self.merger.run(body, target.optimize_size) {
             self.threader.run(body);
         }
         self.cfg.compute(body.pieces.len(), |piece| body.successors(piece));

@@ -125,6 +125,8 @@ pub struct FrameNeeds {
     pub dynamic: bool,
     /// Whether a callee may return twice, so that no two values may share a spill slot.
     pub returns_twice: bool,
+    /// Whether a call or trap is `nomerge`.
+    pub no_merge: bool,
     /// Not to be allocated: the frame and base pointers, if the function has them. The prologue sets those up.
     pub reserved: RegSet,
     /// The registers that inline assembly names as operands or clobbers.

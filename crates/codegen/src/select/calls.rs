@@ -314,6 +314,7 @@ impl<'a> Context<'a> {
         let placement = std::mem::take(&mut self.scratch.placement);
         let (flags, direct) = (self.callee_flags(call), self.direct_callee(call));
         self.mir.frame.outgoing_bytes = self.mir.frame.outgoing_bytes.max(placement.area());
+        self.mir.frame.no_merge |= flags.contains(AttrFlags::NOMERGE);
         self.mir.frame.returns_twice |= flags.contains(AttrFlags::RETURNS_TWICE);
         let mut operands = Operands::new();
         let result_slot =

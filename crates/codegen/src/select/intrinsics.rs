@@ -6,7 +6,7 @@ use super::instructions::{SP, THREAD};
 use super::memory::Address;
 use super::{Context, Int};
 use crate::mir::{Access, Class, Opcode, Operand, Snippet, VReg};
-use brisel_ir::{Error, Intrinsic, Result, Type, Value};
+use brisel_ir::{AttrFlags, Error, Intrinsic, Result, Type, Value};
 use brisel_isa::{Inst, Op as Isa, Reg};
 
 /// Where the ABI keeps the return address, from the caller's stack pointer.
@@ -84,6 +84,7 @@ impl Context<'_> {
         match (intrinsic, arguments) {
             (Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::UbsanTrap, _) => {
                 let attributes = self.func.call_site(value).map(|site| self.module.attributes.get(site.attributes));
+                self.mir.frame.no_merge |= attributes.is_some_and(|list| list.function.has(AttrFlags::NOMERGE));
                 if attributes.is_some_and(|list| list.function.get("trap-func-name").is_some()) {
                     return Err(Error::unsupported("a trap that calls a function (the attribute `trap-func-name`)"));
                 }
