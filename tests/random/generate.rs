@@ -97,7 +97,7 @@ impl Generator {
             _ => Type::int(self.pick(&WIDTHS)),
         };
         if self.random.u32(..8) == 0 && ty.bits <= 64 && ty.bits.is_power_of_two() {
-            ty.lanes = self.pick(&[1, 2, 2, 3, 4, 4, 8, 16]);
+            ty.lanes = self.pick(&[1, 2, 2, 3, 4, 4, 6, 8, 12, 16]);
         }
         ty
     }

@@ -63,9 +63,11 @@ pub(super) fn full_vector(element: Type) -> Type {
     Type::vector(element, VECTOR_BITS / element.bits())
 }
 
-/// The legal vector that holds the lanes of `ty`, if they are packed into any.
+/// The legal vector that holds the lanes of `ty`, if they are packed into any. As in LLVM, whose calls we must match, a
+/// number of lanes that is no power of two is packed only if rounding it up fills one register.
 pub(super) fn packing(ty: Type) -> Option<Type> {
-    (ty.lanes() > 1 && !ty.is_scalable() && is_lane(ty.scalar())).then(|| full_vector(ty.scalar()))
+    let is_regular = ty.lanes().is_power_of_two() || ty.bits().next_power_of_two() == VECTOR_BITS;
+    (ty.lanes() > 1 && is_regular && !ty.is_scalable() && is_lane(ty.scalar())).then(|| full_vector(ty.scalar()))
 }
 
 pub(super) fn is_mask(ty: Type) -> bool {
@@ -93,7 +95,7 @@ pub(super) fn shape(ty: Type) -> Shape {
         TypeKind::Vector => match packing(ty) {
             Some(part) => Shape::Packed(part, ty.bits().div_ceil(VECTOR_BITS)),
             None if ty.scalar() == Type::I128 => Shape::Quadwords,
-            None if ty.scalar() == Type::I1 && ty.lanes() > 1 => {
+            None if ty.scalar() == Type::I1 && ty.lanes() > 1 && (ty.lanes() < 16 || ty.lanes().is_power_of_two()) => {
                 Shape::Mask(ty.with_scalar(Type::int((VECTOR_BITS / ty.lanes().next_power_of_two()).max(8))))
             }
             None => Shape::Lanes,

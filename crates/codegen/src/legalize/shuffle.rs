@@ -38,7 +38,9 @@ impl Lowering<'_> {
             let from = self.ty(value);
             let narrows = from.bits() > ty.bits();
             let next = ty.with_scalar(Type::int(if narrows { from.scalar_bits() / 2 } else { from.scalar_bits() * 2 }));
-            let (Some(from_part), Some(next_part)) = (packing(from), packing(next)) else { break };
+            let (Some(from_part), Some(next_part)) = (packing(from), packing(next)) else {
+                return self.scalarize(operation(if narrows { Op::Trunc } else { extension }, ty), &[value]);
+            };
             let mut sources = self.parts(value);
             let parts = if narrows {
                 sources.iter_mut().for_each(|part| *part = self.bitcast(*part, next_part));
