@@ -111,6 +111,7 @@ keywords! {
         VectorExtract = "vector.extract",
         VectorInterleave2 = "vector.interleave2",
         VectorDeinterleave2 = "vector.deinterleave2",
+        CttzElts = "experimental.cttz.elts",
         StepVector = "stepvector",
         GetActiveLaneMask = "get.active.lane.mask",
         PtrMask = "ptrmask",

@@ -231,6 +231,11 @@ impl Lowering<'_> {
         let lanes = args.first().map_or(0, |&arg| self.ty(arg).lanes());
         let picks = |count: u32, pick: &dyn Fn(u32) -> u32| (0..count).map(|lane| Some(pick(lane))).collect::<Picks>();
         match intrinsic {
+            CttzElts => (0..lanes).rev().fold(self.int(ty, lanes.into()), |later, index| {
+                let (lane, here) = (self.lane(args[0], index), self.int(ty, index.into()));
+                let is_zero = self.icmp_int(IntPredicate::Eq, lane, 0);
+                self.select(is_zero, later, here)
+            }),
             ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor => {
                 let op = [Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor][intrinsic as usize - ReduceAdd as usize];
                 self.reduce(operation(op, ty), args[0])

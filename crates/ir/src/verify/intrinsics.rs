@@ -46,6 +46,7 @@ fn signature(intrinsic: Intrinsic) -> (&'static str, u8) {
         VectorExtract => ("x:Xl", 0b10),
         VectorInterleave2 => ("X:ss", 0),
         VectorDeinterleave2 => ("u:X", 0),
+        CttzElts => ("n:Vb", 0b10),
         StepVector => ("V:", 0),
         GetActiveLaneMask => ("k:II", 0),
         PtrMask => ("P:Pi", 0),
