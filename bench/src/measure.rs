@@ -1,9 +1,9 @@
 //! The figures of one back end on one program.
 
-use crate::{COLUMNS, HERE, LINKER, Settings, run};
+use crate::trace::Trace;
+use crate::{COLUMNS, LINKER, Settings, cycles, run};
 use anyhow::{Context, Result, ensure};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use wait4::Wait4;
 
@@ -13,20 +13,14 @@ pub struct Figures {
     pub printed: String,
 }
 
-/// Builds the QEMU plugin that counts instructions.
-pub fn build_plugin(cache: &Path) -> Result<PathBuf> {
-    let plugin = cache.join("count.so");
-    run(Command::new("gcc").args(["-O2", "-shared", "-fPIC", "count.c", "-o"]).arg(&plugin).current_dir(HERE))?;
-    Ok(plugin)
-}
-
 impl Figures {
     pub fn of(back_end: &Path, bitcode: &Path, plugin: &Path, settings: &Settings) -> Result<Figures> {
         let folder = tempfile::tempdir_in(&settings.cache)?;
-        let [object, program, counts] = ["program.o", "program", "counts"].map(|name| folder.path().join(name));
+        let [object, program] = ["program.o", "program"].map(|name| folder.path().join(name));
 
         let mut compile = Command::new(back_end);
-        compile.args([&format!("-O{}", settings.level), "-mcpu=pwr8", "-relocation-model=pic", "-filetype=obj"]);
+        compile.args([format!("-O{}", settings.level), format!("-mcpu={}", settings.cpu)]);
+        compile.args(["-relocation-model=pic", "-filetype=obj"]);
         compile.arg(bitcode).arg("-o").arg(&object);
         let mut costs = (0..settings.repeats).map(|_| cost(&mut compile)).collect::<Result<Vec<_>>>()?;
         costs.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -37,12 +31,11 @@ impl Figures {
         let size = sum(text_and_data)? / 1024.0;
 
         run(Command::new(LINKER).arg(&object).args(["-lm", "-o"]).arg(&program))?;
-        let mut qemu = Command::new("qemu-ppc64le");
-        qemu.args(["-cpu", "power8", "-L", "/usr/powerpc64le-linux-gnu", "-plugin"]);
-        let printed = run(qemu.arg(format!("{},out={}", plugin.display(), counts.display())).arg(&program))?;
-        let executed = sum(fs::read_to_string(counts)?.lines().filter_map(|line| line.split(' ').next()))? / 1e6;
+        let trace = Trace::of(&program, &settings.cpu, plugin)?;
+        let executed = trace.executed() as f64 / 1e6;
+        let cycles = cycles::modelled(&trace, &settings.cpu, folder.path())? / 1e6;
 
-        Ok(Figures { columns: [seconds, mebibytes, size, executed], printed })
+        Ok(Figures { columns: [seconds, mebibytes, size, executed, cycles], printed: trace.printed })
     }
 }
 

@@ -1,14 +1,12 @@
 //! The programs of `programs/programs.toml`: downloading each, and making one module of IR of it and its workload.
 
-use crate::{HERE, LINKER, run};
+use crate::{HERE, LINKER, TRIPLE, run};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-const TRIPLE: &str = "powerpc64le-unknown-linux-gnu";
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -50,8 +48,8 @@ impl Program {
     }
 
     /// The program's IR, which is built once and then kept in `cache`.
-    pub fn bitcode(&self, name: &str, cache: &Path) -> Result<PathBuf> {
-        let kept = cache.join(name).with_extension("bc");
+    pub fn bitcode(&self, name: &str, cpu: &str, cache: &Path) -> Result<PathBuf> {
+        let kept = cache.join(format!("{name}-{cpu}.bc"));
         if kept.exists() {
             return Ok(kept);
         }
@@ -66,7 +64,9 @@ impl Program {
                 for (index, source) in sources.iter().enumerate() {
                     let part = scratch.join(format!("{index}.bc"));
                     let mut clang = Command::new("clang-22");
-                    clang.args(["-target", TRIPLE, "-O2", "-mcpu=pwr8", "-fPIC", "-w", "-emit-llvm", "-c"]).args(flags);
+                    clang
+                        .args(["-target", TRIPLE, "-O2", &format!("-mcpu={cpu}"), "-fPIC", "-w", "-emit-llvm", "-c"])
+                        .args(flags);
                     clang.args(include.iter().flat_map(|folder| [Path::new("-I"), folder]));
                     run(clang.arg(source).arg("-o").arg(&part))?;
                     link.arg(part);
@@ -74,7 +74,7 @@ impl Program {
                 run(link.arg("-o").arg(&whole))?;
             }
             Program::Rust { cargo } => {
-                let module = compile_rust(&workloads().join(cargo), scratch)?;
+                let module = compile_rust(&workloads().join(cargo), cpu, scratch)?;
                 run(Command::new("opt-22").arg("-strip-debug").arg(module).arg("-o").arg(&whole))?;
             }
         }
@@ -96,11 +96,11 @@ fn download(package: &str, scratch: &Path) -> Result<PathBuf> {
 }
 
 /// Compiles a crate, its dependencies and the standard library to one module.
-fn compile_rust(project: &Path, scratch: &Path) -> Result<PathBuf> {
+fn compile_rust(project: &Path, cpu: &str, scratch: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new("cargo");
     cargo.current_dir(project).args(["rustc", "--release", "--target", TRIPLE, "--target-dir"]).arg(scratch);
     cargo.envs([("CARGO_PROFILE_RELEASE_LTO", "fat"), ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")]);
-    cargo.env("RUSTFLAGS", format!("-Ctarget-cpu=pwr8 -Clinker={LINKER}"));
+    cargo.env("RUSTFLAGS", format!("-Ctarget-cpu={cpu} -Clinker={LINKER}"));
     run(cargo.args(["--", "--emit=llvm-bc"]))?;
     expand(scratch, &[format!("{TRIPLE}/release/deps/workload-*.bc")])?.pop().context("rustc wrote no bitcode")
 }
