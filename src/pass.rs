@@ -25,6 +25,8 @@ pub enum Pass {
     Select,
     /// Assigns registers.
     Allocate,
+    /// Orders each frequent block's instructions by latency.
+    Schedule,
     /// Builds the frame, orders the blocks and encodes.
     Finish,
     /// Lays out data and writes the output.
@@ -35,7 +37,7 @@ impl Pass {
     /// Every pass, in the order in which they run.
     pub const ALL: &[Pass] = {
         use Pass::*;
-        &[Read, Verify, Combine, Legalize, Analyze, Loops, Select, Allocate, Finish, Write]
+        &[Read, Verify, Combine, Legalize, Analyze, Loops, Select, Allocate, Schedule, Finish, Write]
     };
 
     /// The name on the command line and in messages.
@@ -49,6 +51,7 @@ impl Pass {
             Pass::Loops => "loops",
             Pass::Select => "select",
             Pass::Allocate => "allocate",
+            Pass::Schedule => "schedule",
             Pass::Finish => "finish",
             Pass::Write => "write",
         }

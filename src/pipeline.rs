@@ -7,6 +7,7 @@ use brisel_codegen::allocate::Allocator;
 use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
 use brisel_codegen::loops::LoopOptimizer;
+use brisel_codegen::schedule::Scheduler;
 use brisel_codegen::select::Selector;
 use brisel_codegen::{Subtargets, mir, prepare};
 use brisel_ir::analysis::ControlFlow;
@@ -37,6 +38,7 @@ pub struct Pipeline {
     loop_optimizer: LoopOptimizer,
     selector: Selector,
     allocator: Allocator,
+    scheduler: Scheduler,
     finisher: Finisher,
     is_prepared: bool,
 }
@@ -108,6 +110,12 @@ impl Pipeline {
 
         report.run(Pass::Allocate, || self.allocator.run(mir, target, job.codegen.check_allocation))?;
         job.list(Pass::Allocate, id, report, |text| write!(text, "{mir}"))?;
+
+        report.run(Pass::Schedule, || {
+            self.scheduler.run(module, func, mir, target);
+            Ok(())
+        })?;
+        job.list(Pass::Schedule, id, report, |text| write!(text, "{mir}"))?;
 
         let provenance = brisel_codegen::debug::Provenance { flow, allocator: &self.allocator };
         report.run(Pass::Finish, || self.finisher.run(module, func, mir, target, provenance)).map(Some)

@@ -13,6 +13,7 @@ pub mod legalize;
 pub mod loops;
 pub mod mir;
 pub mod prepare;
+pub mod schedule;
 pub mod select;
 pub mod support;
 mod target;

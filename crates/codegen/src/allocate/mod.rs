@@ -5,6 +5,7 @@
 //! 3. `plan` gives the most valuable webs a *home* register. The plan is only advice, so it cannot make code wrong.
 //! 4. `walk` visits each instruction once, knowing what each register holds; `entry` decides that for block starts.
 //! 5. `finish` reconciles the two ends of each edge through `moves`, and places the stores of spilled values.
+//! 6. `redundant` drops what puts into a register the value that it holds already.
 //!
 //! The invariant throughout: a live value is in a register, or has a recipe, or is in its web's slot. `check` proves
 //! the result without trusting any of the above.
@@ -18,6 +19,7 @@ mod moves;
 mod occupancy;
 mod plan;
 mod prepare;
+mod redundant;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -38,6 +40,7 @@ pub struct Allocator {
     webs: webs::Webs,
     plan: plan::Plan,
     scratch: walk::Scratch,
+    redundancies: redundant::Redundancies,
     /// The block parameters that arrive in registers, by block, if there is debug information.
     parameters: Vec<(Block, Reg, VReg)>,
 }
@@ -67,6 +70,10 @@ impl Allocator {
         }
         func.blocks.iter_mut().for_each(|block| block.params = Span::default());
         func.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
+        // A second return from a call finds slots changed, unlike the registers that held the same.
+        if target.optimizes() && !func.frame.returns_twice {
+            self.redundancies.remove(func);
+        }
         Ok(())
     }
 }

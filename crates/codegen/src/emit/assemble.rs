@@ -5,7 +5,7 @@
 
 use super::body::{Body, Note, Test};
 use crate::frame::{Frame, UnwindState};
-use crate::layout::{Goal, Placed};
+use crate::layout::{FETCH_BYTES, Goal, Placed};
 use crate::mir::{Block, Function};
 use brisel_ir::{EntityVec, Error, Result, Value};
 use brisel_isa::{Inst, Op, Reg, pack2};
@@ -14,7 +14,6 @@ use brisel_object::{CallSite, Fixup, FunctionCode, LocalEntry, Reference, Symbol
 const BRANCH_REACH: u32 = 1 << 15;
 const JUMP_REACH: u64 = 1 << 25;
 const SHORTENING_ROUNDS: usize = 3;
-const LOOP_ALIGN: u32 = 16;
 /// A prefixed instruction must not cross a boundary of this many bytes.
 const PREFIX_BOUNDARY: u32 = 64;
 const UNPLACED: u32 = u32::MAX;
@@ -59,7 +58,7 @@ fn put(code: &mut FunctionCode, op: Op, regs: &[Reg], imm: i64) {
 /// The most bytes that a placed piece takes, with a short branch.
 fn size_bound(body: &Body, placed: &Placed) -> u32 {
     let words = body.pieces[placed.piece].len();
-    let padding = if body.has_prefixed { words / 14 + 1 } else { 0 } + if placed.aligned { LOOP_ALIGN / 4 } else { 0 };
+    let padding = if body.has_prefixed { words / 14 + 1 } else { 0 } + placed.hot_loop.map_or(0, |_| FETCH_BYTES / 4);
     4 * (words
         + padding
         + body.pieces[placed.piece].padding
@@ -117,7 +116,7 @@ impl Assembler {
             }
             for ((placed, far), &end) in job.placed.iter().zip(&mut self.far).zip(&self.ends) {
                 // The margin covers the branches at the piece's end and padding before the target.
-                let misses = |to| self.offsets[to].abs_diff(end) + 2 * LOOP_ALIGN >= BRANCH_REACH;
+                let misses = |to| self.offsets[to].abs_diff(end) + 2 * FETCH_BYTES >= BRANCH_REACH;
                 *far &= matches!(placed.branch, Some((_, Goal::Piece(to))) if misses(to));
             }
         }
@@ -142,9 +141,9 @@ impl Assembler {
 
     fn piece(&mut self, job: &Job<'_>, placed: &Placed, far: bool, code: &mut FunctionCode) {
         let (body, piece) = (job.body, &job.body.pieces[placed.piece]);
-        // One `nop` may be spent if the loop then needs fewer fetches.
-        if placed.aligned && offset(code) % LOOP_ALIGN == LOOP_ALIGN - 4 && piece.len() % (LOOP_ALIGN / 4) != 0 {
-            put(code, Op::Nop, &[], 0);
+        if let Some(hot_loop) = placed.hot_loop {
+            code.align = code.align.max(FETCH_BYTES);
+            (0..hot_loop.padding(offset(code)) / 4).for_each(|_| put(code, Op::Nop, &[], 0));
         }
         if !placed.is_copy {
             self.offsets[placed.piece] = offset(code);

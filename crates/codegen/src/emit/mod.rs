@@ -9,7 +9,6 @@ mod exceptions;
 mod expand;
 pub(crate) mod memory;
 mod pseudo;
-mod redundant;
 
 use crate::Subtarget;
 use crate::debug::{self, BLOCK_END, Provenance};
@@ -26,7 +25,6 @@ const FUNCTION_ALIGN: u32 = 16;
 /// Finishes one allocated function after another.
 #[derive(Debug, Default)]
 pub struct Finisher {
-    redundancies: redundant::Redundancies,
     frame: Frame,
     wrap: ShrinkWrap,
     body: body::Body,
@@ -49,10 +47,6 @@ impl Finisher {
         provenance: Provenance<'_>,
     ) -> Result<FunctionCode> {
         let attributes = &module.attributes_of(function.id).function;
-        // A second return from a call finds slots changed, unlike the registers that held the same.
-        if target.optimizes() && !function.frame.returns_twice {
-            self.redundancies.remove(function);
-        }
         self.frame.plan(function, attributes, target)?;
         self.wrap.place(function, &self.frame, target.optimizes());
         if !target.pc_relative {

@@ -4,10 +4,13 @@
 //! pieces, equal heads and tails are merged, the pieces are chained by the frequency of their edges, and a small piece is copied
 //! where that saves a frequent jump.
 
+mod align;
 mod chains;
 mod hoist;
 mod merge;
 mod thread;
+
+pub(crate) use align::FETCH_BYTES;
 
 use crate::Subtarget;
 use crate::emit::body::{Body, Exit, Piece, Test};
@@ -21,9 +24,6 @@ const MAX_GOTO_WORDS: u32 = 20;
 const MAX_COPY_WORDS: u32 = 24;
 /// How often a jump must run, for each call of the function, to be worth one more word of code.
 const RUNS_PER_WORD: f32 = 0.25;
-/// A loop is aligned if it is this short, and runs this often for each call.
-const MAX_ALIGNED_WORDS: u32 = 8;
-const MIN_ALIGNED_FREQUENCY: f32 = 64.0;
 
 /// Where a branch goes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -39,7 +39,7 @@ pub(crate) struct Placed {
     pub piece: Block,
     /// Whether branches to the piece go elsewhere.
     pub is_copy: bool,
-    pub aligned: bool,
+    pub hot_loop: Option<align::HotLoop>,
     pub branch: Option<(Test, Goal)>,
     pub jump: Option<Goal>,
 }
@@ -51,6 +51,7 @@ pub(crate) struct Layout {
     hoister: hoist::Hoister,
     merger: merge::Merger,
     chains: chains::Chains,
+    aligner: align::Aligner,
     cfg: Cfg,
     /// Whether anything but a jump or a conditional return leads to a piece.
     addressed: EntityVec<Block, bool>,
@@ -92,6 +93,9 @@ impl Layout {
         for index in 0..self.order.len() {
             self.place(body, self.order[index], self.order.get(index + 1).copied().unwrap_or_default(), spends_size);
         }
+        if spends_size {
+            self.aligner.run(body, &mut self.placed);
+        }
     }
 
     fn find_addressed(&mut self, body: &Body) {
@@ -112,7 +116,7 @@ impl Layout {
     fn place(&mut self, body: &Body, first: Block, next: Block, spends_size: bool) {
         let frequency = body.pieces[first].frequency;
         let mut allowance = if spends_size { ((frequency / RUNS_PER_WORD) as u32).min(MAX_COPY_WORDS) } else { 0 };
-        let mut placed = Placed { piece: first, is_copy: false, aligned: false, branch: None, jump: None };
+        let mut placed = Placed { piece: first, is_copy: false, hot_loop: None, branch: None, jump: None };
         loop {
             let piece = &body.pieces[placed.piece];
             match piece.exit {
@@ -138,11 +142,6 @@ impl Layout {
                     }
                     placed.branch = Some((test, goal(body, targets[0])));
                     placed.jump = (targets[1] != next).then(|| goal(body, targets[1]));
-                    placed.aligned = spends_size
-                        && targets[0] == first
-                        && !placed.is_copy
-                        && piece.len() < MAX_ALIGNED_WORDS
-                        && frequency >= MIN_ALIGNED_FREQUENCY;
                 }
             }
             return self.placed.push(placed);

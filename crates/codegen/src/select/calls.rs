@@ -437,7 +437,7 @@ impl<'a> Context<'a> {
     }
 
     /// A frame that `longjmp` may come back to must outlive every call.
-    fn calls_setjmp(&mut self) -> bool {
+    pub(super) fn calls_setjmp(&mut self) -> bool {
         if self.entry.calls_setjmp.is_none() {
             let mut calls =
                 self.func.blocks().flat_map(|block| self.func.instructions(block)).filter(|&v| {

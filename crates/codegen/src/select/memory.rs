@@ -1,4 +1,4 @@
-//! Addresses, loads, stores and stack slots.
+//! Addresses, loads and stores.
 //!
 //! Constant offsets always fold into the access. A `getelementptr` with variable indices that is only ever an address
 //! computes just what the accesses cannot: the index of an indexed form, or all but its constant displacement.
@@ -7,8 +7,8 @@ use super::constants::{fits_i16, split_halves};
 use super::facts::Ext;
 use super::instructions::{SP, TOC, ZERO};
 use super::{Context, Int, class_of};
-use crate::mir::{Class, Link, Opcode, Slot, SlotData, VReg};
-use brisel_ir::{Block, Error, Intrinsic, Op, Result, Type, Value};
+use crate::mir::{Class, Link, Opcode, Slot, VReg};
+use brisel_ir::{Intrinsic, Op, Result, Type, Value};
 use brisel_isa::{Cpu, Op as Isa, pack2};
 use brisel_object::{Fixup, Symbol};
 
@@ -31,29 +31,6 @@ pub(super) enum Address {
 const MAX_FOLDED: usize = 6;
 
 impl Context<'_> {
-    /// Gives a slot to each `alloca` of fixed size in the entry block.
-    pub(super) fn assign_slots(&mut self) -> Result<()> {
-        for value in self.func.instructions(Block::ENTRY) {
-            let node = &self.func[value];
-            if node.op != Op::Alloca || self.scratch.facts.uses(value) == 0 {
-                continue;
-            }
-            if let Some(count) = self.func.as_int(node.args[0]) {
-                let size = self.module.types.layout(node.element_type()).size.saturating_mul(count);
-                if size >= 1 << 47 {
-                    return Err(Error::unsupported("an `alloca` larger than the address space").or_at(value));
-                }
-                let slot = self.mir.slots.add(SlotData::Local { size: size.max(1), align: node.align() });
-                self.scratch.demands[value].other = VReg(slot.0);
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn slot_of(&self, alloca: Value) -> Slot {
-        Slot(self.scratch.demands[alloca].other.0)
-    }
-
     pub(super) fn dynamic_alloca(&mut self, value: Value) -> VReg {
         let node = &self.func[value];
         self.mir.frame.dynamic = true;

@@ -35,6 +35,7 @@ mod remarks;
 mod selects;
 mod share;
 mod shuffles;
+mod slots;
 mod switch;
 mod symbols;
 mod vectors;
@@ -85,6 +86,7 @@ pub struct Selector {
     edges: control::Edges,
     symbols: symbols::Symbols,
     placement: abi::Placement,
+    lifetimes: slots::Lifetimes,
     sharing: share::Sharing,
     tracer: bit_trace::Tracer,
     plans: expressions::Plans,
