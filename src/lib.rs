@@ -16,6 +16,7 @@
 
 #![warn(missing_docs)]
 
+mod decide;
 mod optimize;
 mod options;
 mod pass;
@@ -26,7 +27,8 @@ pub use brisel_codegen::{FramePointer, GprCompares, OptLevel, cpu_named};
 pub use brisel_ir::{CodeModel, Error, ErrorKind, Location, Result};
 pub use brisel_isa::Cpu;
 pub use brisel_llvm::is_bitcode;
-pub use brisel_opt::{Counts, FunctionProfile, Place, Profile, Remark, SiteProfile, Transform, Tuning};
+pub use brisel_opt::{Counts, FunctionProfile, Place, Printable, Profile, Remark, SiteProfile, Transform, Tuning};
+pub use decide::Decisions;
 pub use optimize::{OptimizeOptions, Optimized, instrument, optimize};
 pub use options::{FileType, Options};
 pub use pass::{Pass, Report};
@@ -72,7 +74,7 @@ impl<'a> Input<'a> {
 
         let mut object = report.run(Pass::Write, || Object::new(module, options.for_object()))?;
         report.run(Pass::Write, || brisel_codegen::add_module_assembly(module, &mut object))?;
-        let job = Job { module, bodies: &self.bodies, options, codegen };
+        let job = Job { module, bodies: &self.bodies, options, codegen, decider: options.decisions.for_module(module) };
         schedule::compile_functions(&job, &mut object, report)?;
         report.run(Pass::Write, || match options.file_type {
             FileType::Object => object.write_elf(),

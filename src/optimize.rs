@@ -1,12 +1,12 @@
 //! IR in, IR out, for any target: the passes that choose between branches and selects, with nothing else changed.
 
+use crate::decide::Decider;
 use crate::pipeline::locate;
 use crate::{Pass, Profile, Remark, Report, Result, Transform, Tuning};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{AttrFlags, Function, GlobalId, Module, Verifier};
 use brisel_llvm::{Bodies, ReadOptions, Scratch, Writer};
-use brisel_opt::{Context, Instrumenter, Target};
-use std::collections::HashSet;
+use brisel_opt::{Instrumenter, Target};
 
 /// What [`optimize`] does.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct OptimizeOptions {
     pub cpu: String,
     /// Whether new branches get an empty statement of assembly, which keeps LLVM from undoing them.
     pub pin_branches: bool,
+    /// Whether to collect [`Optimized::remarks`].
+    pub remarks: bool,
 }
 
 impl Default for OptimizeOptions {
@@ -34,6 +36,7 @@ impl Default for OptimizeOptions {
             triple: None,
             cpu: String::new(),
             pin_branches: true,
+            remarks: true,
         }
     }
 }
@@ -59,36 +62,28 @@ pub struct Optimized {
 /// ```
 pub fn optimize(input: &[u8], options: &OptimizeOptions) -> Result<Optimized> {
     let (module, bodies) = read(input)?;
+    let mut decider = Decider::new(&module, &options.tuning, Some(&options.profile));
+    (decider.pins_branches, decider.keeps_remarks) = (options.pin_branches, options.remarks);
+    let first = run_passes(&module, &bodies, &decider, options)?;
+    // A body may take the address of another function's block, which a pass must then leave in place.
+    let is_final = options.passes.is_empty() || !decider.finds_more_block_addresses();
+    if is_final { Ok(first) } else { run_passes(&module, &bodies, &decider, options) }
+}
+
+fn run_passes(module: &Module, bodies: &Bodies, decider: &Decider, options: &OptimizeOptions) -> Result<Optimized> {
     let functions: Vec<GlobalId> = module.defined_functions().collect();
-    let with_block_addresses: HashSet<GlobalId> = module.constants.block_addresses().map(|entry| entry.0).collect();
     let triple = options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default();
-    let (mut result, mut writer) = (Optimized::default(), Writer::new(&module));
-    each_function(&module, &bodies, &functions, |func, flow| {
+    let (mut report, mut writer) = (Report::default(), Writer::new(module));
+    each_function(module, bodies, &functions, |func, flow| {
         let attributes = &module.attributes_of(func.id).function;
-        if !options.passes.is_empty() && is_open_to_change(&module, func) {
-            let counts = options.profile.apply(&module, func).unwrap_or_else(|| {
-                let name = module.globals[func.id].name.escape_ascii();
-                result
-                    .warnings
-                    .push(format!("`{name}` has changed since it was profiled, and is treated as unprofiled"));
-                Default::default()
-            });
-            let mut context = Context {
-                module: &module,
-                target: Target::new(triple, attributes.string("target-cpu").unwrap_or(options.cpu.as_bytes())),
-                tuning: &options.tuning,
-                counts,
-                has_block_addresses: with_block_addresses.contains(&func.id),
-                pins_branches: options.pin_branches,
-                remarks: &mut result.remarks,
-            };
-            flow.compute_profile(&module, func);
-            options.passes.iter().for_each(|pass| pass.run(&mut context, func, flow));
+        if !options.passes.is_empty() && !attributes.has(AttrFlags::OPTNONE) && !attributes.has(AttrFlags::NAKED) {
+            let target = Target::new(triple, attributes.string("target-cpu").unwrap_or(options.cpu.as_bytes()));
+            report.add_messages(decider.run(&options.passes, target, func, flow));
         }
         writer.function(func);
     })?;
-    result.text = Report::default().run(Pass::Write, || Ok(writer.finish()))?;
-    Ok(result)
+    let text = report.run(Pass::Write, || Ok(writer.finish()))?;
+    Ok(Optimized { text, remarks: report.remarks, warnings: report.warnings })
 }
 
 /// Returns the text of a module that computes the same, and adds what it measures to a [`Profile`] when the program ends.
@@ -101,17 +96,12 @@ pub fn instrument(input: &[u8], triple: Option<&str>) -> Result<Vec<u8>> {
     let mut instrumenter = Instrumenter::new(&mut module, &triple)?;
     let mut writer = Writer::new(&module);
     each_function(&module, &bodies, &functions, |func, _| {
-        if is_open_to_change(&module, func) {
+        if !module.attributes_of(func.id).function.has(AttrFlags::NAKED) {
             instrumenter.run(&module, func);
         }
         writer.function(func);
     })?;
     Report::default().run(Pass::Write, || Ok([writer.finish(), instrumenter.runtime(&module).into_bytes()].concat()))
-}
-
-fn is_open_to_change(module: &Module, func: &Function) -> bool {
-    let attributes = &module.attributes_of(func.id).function;
-    !attributes.has(AttrFlags::OPTNONE) && !attributes.has(AttrFlags::NAKED)
 }
 
 fn read(input: &[u8]) -> Result<(Module, Bodies<'_>)> {
@@ -133,7 +123,7 @@ fn each_function(
     let mut visit = |id| {
         report.run(Pass::Read, || bodies.read(module, id, &mut func, &mut scratch))?;
         report.run(Pass::Verify, || verifier.verify(module, &func, &mut flow))?;
-        report.run(Pass::Combine, || {
+        report.run(Pass::Decide, || {
             work(&mut func, &mut flow);
             Ok(())
         })

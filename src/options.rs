@@ -1,6 +1,6 @@
 //! What a caller can ask for, and how that combines with what a module says of itself.
 
-use crate::{CodeModel, Cpu, FramePointer, GprCompares, OptLevel, Pass, Result};
+use crate::{CodeModel, Cpu, Decisions, FramePointer, GprCompares, OptLevel, Pass, Result};
 use brisel_codegen::support;
 use brisel_ir::Module;
 
@@ -39,6 +39,8 @@ pub struct Options {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
+    /// How to choose between branches and selects.
+    pub decisions: Decisions,
     /// The most threads to use, the caller's included; 0 for one a core. Without the `threads` feature it is always 1.
     pub threads: usize,
     /// Whether to prove each register allocation right. The default is to do so in builds with debug assertions.
@@ -64,6 +66,7 @@ impl Default for Options {
             gpr_compares: codegen.gpr_compares,
             function_sections: false,
             data_sections: false,
+            decisions: Decisions::default(),
             threads: 1,
             check_allocation: codegen.check_allocation,
             print_after: Vec::new(),

@@ -1,6 +1,6 @@
 //! The names of the passes, and the one place through which each is run: timed, and with a panic turned into an error.
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Remark, Result};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
@@ -13,6 +13,8 @@ pub enum Pass {
     Read,
     /// Rejects ill-formed IR.
     Verify,
+    /// Chooses between branches and selects.
+    Decide,
     /// Turns selects into cheaper operations.
     Combine,
     /// Rewrites types and operations that the machine lacks.
@@ -37,7 +39,7 @@ impl Pass {
     /// Every pass, in the order in which they run.
     pub const ALL: &[Pass] = {
         use Pass::*;
-        &[Read, Verify, Combine, Legalize, Analyze, Loops, Select, Allocate, Schedule, Finish, Write]
+        &[Read, Verify, Decide, Combine, Legalize, Analyze, Loops, Select, Allocate, Schedule, Finish, Write]
     };
 
     /// The name on the command line and in messages.
@@ -45,6 +47,7 @@ impl Pass {
         match self {
             Pass::Read => "read",
             Pass::Verify => "verify",
+            Pass::Decide => "decide",
             Pass::Combine => "combine",
             Pass::Legalize => "legalize",
             Pass::Analyze => "analyze",
@@ -68,6 +71,10 @@ impl Pass {
 pub struct Report {
     /// The functions that [`Options::print_after`](crate::Options::print_after) asks for, in input order.
     pub listing: Vec<u8>,
+    /// What [`Decisions::remarks`](crate::Decisions::remarks) asks for, function by function.
+    pub remarks: Vec<Remark>,
+    /// Messages for the user.
+    pub warnings: Vec<String>,
     /// By pass; `None` if the clock is not read.
     times: Option<[Duration; Pass::ALL.len()]>,
 }
@@ -86,6 +93,18 @@ impl Report {
     /// An empty report for one thread's share of the work.
     pub(crate) fn for_thread(&self) -> Report {
         if self.times.is_some() { Report::timed() } else { Report::default() }
+    }
+
+    /// Moves out everything but the times.
+    pub(crate) fn take_messages(&mut self) -> Report {
+        let times = self.times.take();
+        std::mem::replace(self, Report { times, ..Report::default() })
+    }
+
+    pub(crate) fn add_messages(&mut self, other: Report) {
+        self.listing.extend(other.listing);
+        self.remarks.extend(other.remarks);
+        self.warnings.extend(other.warnings);
     }
 
     pub(crate) fn add_times(&mut self, other: &Report) {

@@ -2,6 +2,7 @@
 //!
 //! A [`Pipeline`] belongs to one thread, and owns the memory that each function reuses.
 
+use crate::decide::Decider;
 use crate::{Error, Location, Options, Pass, Report, Result};
 use brisel_codegen::allocate::Allocator;
 use brisel_codegen::emit::Finisher;
@@ -23,6 +24,7 @@ pub struct Job<'a, 'input> {
     pub bodies: &'a Bodies<'input>,
     pub options: &'a Options,
     pub codegen: brisel_codegen::Options,
+    pub decider: Decider<'a>,
 }
 
 #[derive(Default)]
@@ -61,6 +63,12 @@ impl Pipeline {
             return Ok(None);
         }
         let target = &self.subtargets.of(module, id, &job.codegen)?;
+
+        if target.optimizes() {
+            let decide = || Ok(job.decider.run_in_compile(&job.options.decisions, target.cpu, func, flow));
+            report.run(Pass::Decide, decide).map(|messages| report.add_messages(messages))?;
+        }
+        job.list(Pass::Decide, id, report, |text| brisel_llvm::write_function(module, func, text))?;
 
         if target.optimizes() {
             report.run(Pass::Combine, || Ok(self.combiner.run(module, func, flow, &Costs::POWER)))?;

@@ -32,7 +32,7 @@ pub fn compile_functions(job: &Job, object: &mut Object, report: &mut Report) ->
             let code = pipeline.compile(job, id, &mut report);
             let failed = code.is_err();
             let mut queue = lock();
-            queue.put(job, index, Outcome { id, code, listing: std::mem::take(&mut report.listing) });
+            queue.put(job, index, Outcome { id, code, messages: report.take_messages() });
             if failed || queue.error.is_some() {
                 next.store(functions.len(), Relaxed);
             }
@@ -67,7 +67,7 @@ fn thread_count(job: &Job, functions: &[GlobalId]) -> usize {
 struct Outcome {
     id: GlobalId,
     code: Result<Option<FunctionCode>>,
-    listing: Vec<u8>,
+    messages: Report,
 }
 
 struct Queue<'a, 'm> {
@@ -96,7 +96,7 @@ impl Queue<'_, '_> {
     }
 
     fn deliver(&mut self, job: &Job, outcome: Outcome) -> Result<()> {
-        self.report.listing.extend(outcome.listing);
+        self.report.add_messages(outcome.messages);
         let Some(code) = outcome.code? else { return Ok(()) };
         self.report.run(Pass::Write, || self.object.add_function(code)).map_err(|error| job.locate(outcome.id, error))
     }

@@ -1,9 +1,7 @@
 //! llc's options. llc takes one dash or two before any name, so words are brought to the two-dash form for clap.
 
-use crate::opt::Profiling;
-use brisel::{
-    CodeModel, Cpu, FileType, FramePointer, GprCompares, OptLevel, OptimizeOptions, Options, Pass, Transform,
-};
+use crate::decisions::DecisionOptions;
+use brisel::{CodeModel, Cpu, FileType, FramePointer, GprCompares, OptLevel, Options, Pass};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
@@ -75,9 +73,6 @@ pub struct Arguments {
     #[arg(short = 'j', value_name = "N")]
     threads: Option<usize>,
 
-    #[command(flatten)]
-    pub profiling: Profiling,
-
     /// Prints the time that each pass took
     #[arg(long)]
     pub time_passes: bool,
@@ -97,6 +92,9 @@ pub struct Arguments {
     /// The function that `brisel explain FILE` explains
     #[arg(long, value_name = "NAME")]
     pub function: Option<OsString>,
+
+    #[command(flatten)]
+    pub decisions: DecisionOptions,
 
     /// Whether the first word was `explain`.
     #[arg(skip)]
@@ -215,31 +213,11 @@ impl Arguments {
             gpr_compares: self.ppc_gpr_icmps,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
+            decisions: defaults.decisions,
             threads: self.threads.unwrap_or(0),
             check_allocation: self.verify_machineinstrs || defaults.check_allocation,
             print_after: self.print_after.clone(),
             explain: self.function.as_ref().map(|name| name.as_encoded_bytes().into()),
-        }
-    }
-
-    /// For the passes that a profile adds. The select combines are part of every compile.
-    pub fn optimize_options(&self) -> OptimizeOptions {
-        let passes = if self.level == OptLevel::O0 {
-            vec![]
-        } else {
-            vec![Transform::BranchToSelect, Transform::SelectToBranch]
-        };
-        OptimizeOptions {
-            passes,
-            triple: Some("powerpc64le-linux-gnu".into()),
-            cpu: match self.mcpu {
-                Cpu::Pwr8 => "pwr8",
-                Cpu::Pwr9 => "pwr9",
-                Cpu::Pwr10 => "pwr10",
-            }
-            .into(),
-            pin_branches: false,
-            ..OptimizeOptions::default()
         }
     }
 

@@ -1,13 +1,13 @@
 //! Shows an error: with its line of the input for text, and with its offset for bitcode.
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use brisel::{Error, ErrorKind, Location};
+use brisel::{Error, ErrorKind, Location, Printable};
 use std::io::{self, IsTerminal};
 
 pub fn render(error: &Error, name: &str, input: &[u8]) -> String {
     let mut title = match error.function() {
         Some([]) => format!("in an unnamed function: {error}"),
-        Some(function) => format!("in function `{}`: {error}", printable(function)),
+        Some(function) => format!("in function `{}`: {error}", Printable(function)),
         None => error.to_string(),
     };
     if error.kind() == ErrorKind::Internal {
@@ -18,18 +18,6 @@ pub fn render(error: &Error, name: &str, input: &[u8]) -> String {
         Location::Offset(offset) => with_source_line(&title, name, input, offset.min(input.len())),
         _ => format!("error: {name}: {title}\n"),
     }
-}
-
-/// Text as it is, but for control characters and bytes that are not UTF-8.
-fn printable(bytes: &[u8]) -> String {
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        for letter in chunk.valid().chars() {
-            if letter.is_control() { text.extend(letter.escape_default()) } else { text.push(letter) }
-        }
-        text += &chunk.invalid().escape_ascii().to_string();
-    }
-    text
 }
 
 fn with_source_line(title: &str, name: &str, input: &[u8], offset: usize) -> String {

@@ -5,11 +5,14 @@ mod arguments;
 mod cargo;
 #[cfg(unix)]
 mod cc;
+mod decisions;
 mod diagnostic;
 mod explain;
 mod opt;
 mod output;
 mod profile;
+mod remarks;
+mod report;
 
 use arguments::Arguments;
 use brisel::{Input, Options, Report};
@@ -61,16 +64,14 @@ fn tell(message: impl AsRef<[u8]>) {
 }
 
 fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let options = arguments.options();
+    let options = Options { decisions: arguments.decisions.load()?, ..arguments.options() };
     options.check().map_err(|error| format!("error: {error}\n"))?;
-    let (mut name, mut bytes) = read(&arguments.input)?;
-    if arguments.profiling.is_used() {
-        bytes = arguments.profiling.transform(&name, &bytes, arguments.optimize_options())?;
-        name += " (after `brisel opt`)";
-    }
+    let (name, bytes) = read(&arguments.input)?;
 
     let mut report = if arguments.time_passes { Report::timed() } else { Report::default() };
+    let compile = if arguments.decisions.instrument { compile_instrumented } else { compile };
     let contents = compile(&name, &bytes, &options, &mut report)?;
+    arguments.decisions.remarks.publish(&name, &report.remarks)?;
     if arguments.time_passes {
         tell(time_table(&report));
     }
@@ -81,7 +82,20 @@ fn compile(name: &str, bytes: &[u8], options: &Options, report: &mut Report) -> 
     // Freeing the module piece by piece would only delay the exit.
     let result = Input::read(bytes, report).and_then(|input| ManuallyDrop::new(input).compile(options, report));
     tell(&report.listing);
+    warn(name, &report.warnings);
     result.map_err(|error| diagnostic::render(&error, name, bytes))
+}
+
+fn compile_instrumented(name: &str, bytes: &[u8], options: &Options, report: &mut Report) -> Result<Vec<u8>, Failure> {
+    let render = |error| diagnostic::render(&error, name, bytes);
+    let text = brisel::instrument(bytes, options.triple.as_deref()).map_err(render)?;
+    // Whatever is wrong with the user's own module is shown at its place there.
+    compile(&format!("{name} (instrumented)"), &text, options, report)
+        .map_err(|failure| brisel::compile(bytes, options).err().map_or(failure, render))
+}
+
+fn warn(name: &str, warnings: &[String]) {
+    tell(warnings.iter().map(|warning| format!("warning: {name}: {warning}\n")).collect::<String>());
 }
 
 /// The input's name in messages, and its contents.

@@ -1,6 +1,6 @@
 //! What every deciding pass is given besides its function.
 
-use crate::{Place, Remark, Target, Tuning};
+use crate::{Remark, Target, Tuning};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{Builder, CallSite, Constant, Function, InlineAsm, Module, Type, Value};
 use rustc_hash::FxHashMap;
@@ -50,7 +50,8 @@ pub struct Context<'a> {
     pub has_block_addresses: bool,
     /// Whether LLVM compiles the result, and so must be kept from undoing a new branch.
     pub pins_branches: bool,
-    pub remarks: &'a mut Vec<Remark>,
+    /// `None` if nobody asked for them.
+    pub remarks: Option<Vec<Remark>>,
 }
 
 impl Context<'_> {
@@ -82,11 +83,12 @@ impl Context<'_> {
         site: Value,
         taken: bool,
         reason: &'static str,
-        [cost_before, cost_after]: [f32; 2],
+        costs: [f32; 2],
     ) {
-        let function = self.module.globals[func.id].name.to_vec();
-        let (place, counts) = (Place::of(self.module, func, site), self.counts.get(&site).copied());
-        self.remarks.push(Remark { pass, taken, reason, function, place, cost_before, cost_after, counts });
+        if let Some(mut remarks) = self.remarks.take() {
+            remarks.push(Remark::new(self, pass, func, site, taken, reason, costs));
+            self.remarks = Some(remarks);
+        }
     }
 
     /// Keeps LLVM from turning the arm that `b` is in into selects, with an empty statement of assembly.

@@ -17,7 +17,7 @@ pub use context::{Context, Counts};
 pub use costs::{Costs, Prices};
 pub use passes::Transform;
 pub use profile::{FunctionProfile, Instrumenter, Profile, SiteProfile};
-pub use remark::{Place, Remark};
+pub use remark::{Place, Printable, Remark, Survey};
 pub use select_combines::SelectCombiner;
 pub use target::{Target, Timing};
 pub use tuning::Tuning;

@@ -15,13 +15,13 @@ use brisel_ir::{Entity, Function, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 /// A branch, or all the choices of one block on one test.
-struct Site {
+pub(crate) struct Site {
     test: Test,
     /// Each instruction, and whether its condition is the test's negation. The counts describe the first one's.
-    members: Vec<(Value, bool)>,
+    pub members: Vec<(Value, bool)>,
 }
 
-fn sites(func: &Function) -> Vec<Site> {
+pub(crate) fn sites(func: &Function) -> Vec<Site> {
     let mut sites = Vec::new();
     for block in func.blocks() {
         for set in choices::sets(func, block) {
