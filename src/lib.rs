@@ -72,10 +72,33 @@ impl<'a> Input<'a> {
             Ok(codegen)
         })?;
 
+        let (decider, unused) = (options.decisions.for_module(module), report.clone());
+        let mut job = Job { module, bodies: &self.bodies, options, codegen, decider };
+        self.generate(&job, report).or_else(|error| {
+            if error.kind() == ErrorKind::Unsupported {
+                job.codegen.losing_toc = report.run(Pass::Read, || Ok(self.functions_losing_toc(&job)))?;
+            }
+            if job.codegen.losing_toc.is_empty() {
+                return Err(error);
+            }
+            *report = unused;
+            self.generate(&job, report)
+        })
+    }
+
+    /// The functions whose `musttail` calls are refused until their callers have been told of them.
+    fn functions_losing_toc(&self, job: &Job) -> Vec<brisel_ir::GlobalId> {
+        let mut scratch = brisel_llvm::Scratch::default();
+        brisel_codegen::functions_losing_toc(&self.module, job.codegen.code_model, |id, func| {
+            self.bodies.read(&self.module, id, func, &mut scratch).is_ok()
+        })
+    }
+
+    fn generate(&self, job: &Job, report: &mut Report) -> Result<Vec<u8>> {
+        let (module, options) = (job.module, job.options);
         let mut object = report.run(Pass::Write, || Object::new(module, options.for_object()))?;
         report.run(Pass::Write, || brisel_codegen::add_module_assembly(module, &mut object))?;
-        let job = Job { module, bodies: &self.bodies, options, codegen, decider: options.decisions.for_module(module) };
-        schedule::compile_functions(&job, &mut object, report)?;
+        schedule::compile_functions(job, &mut object, report)?;
         report.run(Pass::Write, || match options.file_type {
             FileType::Object => object.write_elf(),
             FileType::Assembly => object.write_assembly(),

@@ -102,6 +102,7 @@ impl Options {
             frame_pointer: self.frame_pointer,
             gpr_compares: self.gpr_compares,
             check_allocation: self.check_allocation,
+            losing_toc: Vec::new(),
         })
     }
 

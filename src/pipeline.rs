@@ -104,7 +104,7 @@ impl Pipeline {
 
         report.run(Pass::Select, || {
             if !std::mem::replace(&mut self.is_prepared, true) {
-                self.selector.prepare(module);
+                self.selector.prepare(module, &job.codegen);
             }
             self.selector.run(module, func, flow, target, mir)
         })?;

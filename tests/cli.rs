@@ -106,8 +106,8 @@ fn what_changes_behaviour_is_refused_by_name() {
         ("safestack", "`safestack`"),
         (r#""patchable-function-entry"="many""#, "`patchable-function-entry`"),
         (r#""zero-call-used-regs"="all""#, "`zero-call-used-regs`"),
-        (r#""target-features"="+longcall""#, "`+longcall`"),
-        (r#""target-features"="+vsx,-altivec""#, "`-altivec`"),
+        (r#""target-features"="+spe""#, "`+spe`"),
+        (r#""target-features"="-direct-move,+vsx,-altivec""#, "`-altivec`"),
         (r#""target-cpu"="pwr6""#, "`pwr6`"),
         (r#"gc "shadow-stack""#, "shadow-stack"),
         ("prologue i32 0", "`prologue`"),
@@ -118,7 +118,7 @@ fn what_changes_behaviour_is_refused_by_name() {
     }
     assert_contains(&refusal(r#"target triple = "x86_64-pc-linux-gnu""#, &[]), "`x86_64-pc-linux-gnu`");
     assert_contains(&refusal(r#"target datalayout = "E-m:e-i64:64""#, &[]), "data layout");
-    assert_contains(&refusal("!llvm.module.flags = !{!0}\n!0 = !{i32 4, !\"kcfi\", i32 1}", &[]), "`kcfi`");
+    assert_contains(&refusal("!llvm.module.flags = !{!0}\n!0 = !{i32 4, !\"cfguard\", i32 1}", &[]), "`cfguard`");
 }
 
 #[test]

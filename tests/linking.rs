@@ -93,7 +93,7 @@ fn pc_relative_code_links_with_code_that_has_a_toc() {
 }
 
 #[test]
-fn pc_relative_code_makes_tail_calls_to_anywhere() {
+fn tail_calls_go_anywhere() {
     let folder = Folder::new();
     // Ten million frames would overflow the stack.
     let module = "@next = global ptr @count
@@ -116,10 +116,16 @@ fn pc_relative_code_makes_tail_calls_to_anywhere() {
         }";
     folder.write("tail.ll", module);
     for (level, linker) in ["-O0", "-O2"].into_iter().zip(LINKERS) {
-        compile(&folder, "tail", &[PIC, "-mcpu=pwr10", level]);
-        assert_eq!(link_and_run(&folder, linker, &["tail.o"]), "");
+        for cpu in ["-mcpu=pwr8", "-mcpu=pwr10"] {
+            compile(&folder, "tail", &[PIC, cpu, level]);
+            assert_eq!(link_and_run(&folder, linker, &["tail.o"]), "");
+        }
     }
-    assert_contains(&folder.refusal(&["tail.ll"]), "`musttail`");
+    folder.write("forms.ll", include_str!("cases/must-tail.ll"));
+    for cpu in ["-mcpu=pwr8", "-mcpu=pwr10"] {
+        compile(&folder, "forms", &[PIC, cpu, SECTIONS[0]]);
+        assert_eq!(link_and_run(&folder, LINKERS[1], &["forms.o"]), "");
+    }
 }
 
 #[test]

@@ -17,6 +17,7 @@ const ROP_PROTECT: u16 = 64;
 const PRIVILEGED: u16 = 128;
 const PC_RELATIVE: u16 = 256;
 const QUADWORD_ATOMICS: u16 = 512;
+const LONG_CALLS: u16 = 1024;
 const POWER9: u16 = ISA_3_0 | POWER9_ALTIVEC | POWER9_VECTOR;
 const POWER10: u16 = POWER9 | ISA_3_1 | POWER10_VECTOR;
 
@@ -40,7 +41,7 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         | b"power8-altivec" | b"power8-vector" | b"stfiwx" | b"vsx" => Feature::Required,
 
         b"aix" | b"aix-shared-lib-tls-model-opt" | b"aix-small-local-dynamic-tls" | b"aix-small-local-exec-tls"
-        | b"booke" | b"e500" | b"efpu2" | b"longcall" | b"msync" | b"ppc4xx" | b"ppc6xx"
+        | b"booke" | b"e500" | b"efpu2" | b"msync" | b"ppc4xx" | b"ppc6xx"
         | b"spe" => Feature::Unimplemented,
 
         b"allow-unaligned-fp-access" | b"crbits" | b"crypto" | b"fast-MFLR" | b"float128" | b"fre" | b"fres"
@@ -61,6 +62,7 @@ fn feature_named(name: &[u8]) -> Option<Feature> {
         b"prefix-instrs" => Feature::Optional { adds: PREFIXED, removes: PREFIXED },
         b"quadword-atomics" => Feature::Optional { adds: QUADWORD_ATOMICS, removes: QUADWORD_ATOMICS },
         b"rop-protect" => Feature::Optional { adds: ROP_PROTECT, removes: ROP_PROTECT },
+        b"longcall" => Feature::Optional { adds: LONG_CALLS, removes: LONG_CALLS },
         b"privileged" => Feature::Optional { adds: PRIVILEGED, removes: PRIVILEGED },
         _ => return None,
     })
@@ -120,7 +122,10 @@ impl<'a> Features<'a> {
 
     /// The latest CPU all of whose instructions may be used.
     pub fn cpu(&self) -> Result<Cpu> {
-        match self.refused.first() {
+        // Switching off one of these makes clang switch off those that depend on it.
+        let is_refused = |name: &[u8]| self.refused.iter().find(|item| item.1 == name);
+        let cause = [&b"hard-float"[..], b"altivec", b"vsx"].into_iter().find_map(is_refused);
+        match cause.or(self.refused.first()) {
             Some(&(on, name)) => {
                 let sign = if on { '+' } else { '-' };
                 Err(Error::unsupported(format_args!("the target feature `{sign}{}`", name.escape_ascii())))
@@ -139,6 +144,10 @@ impl<'a> Features<'a> {
     pub fn return_hash(&self) -> Option<[Op; 2]> {
         let pair = if self.has(PRIVILEGED) { [Op::Hashstp, Op::Hashchkp] } else { [Op::Hashst, Op::Hashchk] };
         self.has(ROP_PROTECT).then_some(pair)
+    }
+
+    pub fn long_calls(&self) -> bool {
+        self.has(LONG_CALLS)
     }
 
     pub fn quadword_atomics(&self) -> bool {

@@ -17,7 +17,9 @@ pub mod schedule;
 pub mod select;
 pub mod support;
 mod target;
+mod toc;
 
 pub use assembly::add_module_assembly;
 pub use features::check_features;
 pub use target::{FramePointer, GprCompares, OptLevel, Options, Subtarget, Subtargets, cpu_named, sequence_target};
+pub use toc::functions_losing_toc;

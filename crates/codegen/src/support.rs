@@ -30,8 +30,7 @@ pub fn check_module(module: &Module) -> Result<()> {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
     }
-    const FLAGS: [&str; 5] =
-        ["cf-protection-branch", "cf-protection-return", "cfguard", "kcfi", "override-stack-alignment"];
+    const FLAGS: [&str; 4] = ["cf-protection-branch", "cf-protection-return", "cfguard", "override-stack-alignment"];
     if let Some(flag) = FLAGS.iter().find(|flag| module.int_flag(flag).is_some_and(|value| value != 0)) {
         return Err(Error::unsupported(format_args!("the module flag `{flag}`")));
     }
@@ -53,10 +52,22 @@ pub fn code_model(module: &Module, requested: Option<CodeModel>) -> Result<CodeM
     }
 }
 
+/// On POWER, LLVM too makes no difference between C's convention and those of Swift and `preserve_*`.
+#[inline]
+pub(crate) fn check_convention(convention: Convention) -> Result<()> {
+    match convention {
+        Convention::C | Convention::FAST | Convention::COLD | Convention::SWIFT => Ok(()),
+        Convention::PRESERVE_MOST | Convention::PRESERVE_ALL | Convention::PRESERVE_NONE => Ok(()),
+        Convention(number) => Err(Error::unsupported(format_args!("the calling convention `cc {number}`"))),
+    }
+}
+
 pub(crate) fn check_header(function: &Global) -> Result<()> {
     let Some(header) = function.as_function() else { return Ok(()) };
-    if !matches!(header.convention, Convention::C | Convention::FAST | Convention::COLD) {
-        return Err(Error::unsupported(format_args!("the calling convention `cc {}`", header.convention.0)));
+    check_convention(header.convention)?;
+    // It keeps more registers than we do, which only a caller compiled by LLVM would notice.
+    if header.convention == Convention::COLD && !function.linkage.is_local() {
+        return Err(Error::unsupported("`coldcc` on a function that other modules can call"));
     }
     if let Some(collector) = &header.gc {
         return Err(Error::unsupported(format_args!("garbage collection (`gc \"{}\"`)", collector.escape_ascii())));
@@ -95,7 +106,6 @@ fn unimplemented_request(name: &[u8], value: &[u8]) -> Option<&'static str> {
         b"split-stack" => "a segmented stack",
         b"probe-stack" if value != b"inline-asm" => "probing the stack by a call",
         b"patchable-function" => "this kind of patchable entry",
-        b"patchable-function-entry-section" => "listing patchable entries in a named section",
         b"fentry-call" if value == b"true" => "calling a hook on entry or exit",
         b"function-instrument" if value != b"xray-never" => "XRay instrumentation",
         b"xray-instruction-threshold" => "XRay instrumentation",

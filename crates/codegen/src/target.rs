@@ -81,6 +81,8 @@ pub struct Options {
     pub gpr_compares: GprCompares,
     /// Whether to prove each register allocation right.
     pub check_allocation: bool,
+    /// What [`functions_losing_toc`](crate::functions_losing_toc) gives, if that has been asked.
+    pub losing_toc: Vec<GlobalId>,
 }
 
 impl Default for Options {
@@ -94,6 +96,7 @@ impl Default for Options {
             frame_pointer: FramePointer::None,
             gpr_compares: GprCompares::All,
             check_allocation: cfg!(debug_assertions),
+            losing_toc: Vec::new(),
         }
     }
 }
@@ -120,6 +123,10 @@ pub struct Subtarget {
     pub prefixed: bool,
     /// Whether code reaches symbols from its own address, and keeps no TOC pointer.
     pub pc_relative: bool,
+    /// Whether code that has a TOC pointer may return with another, and so has no local entry.
+    pub loses_toc: bool,
+    /// Whether calls go through a register, since `bl` may not reach.
+    pub long_calls: bool,
     /// `O0` for an `optnone` function.
     pub level: OptLevel,
     pub optimize_size: bool,
@@ -154,6 +161,7 @@ impl Subtargets {
             });
             (self.needs_toc, target.pc_relative) = (Some(needs_toc), !needs_toc);
         }
+        target.loses_toc = !target.pc_relative && options.losing_toc.binary_search(&function).is_ok();
         Ok(target)
     }
 
@@ -184,6 +192,8 @@ impl Subtarget {
             quadword_atomics: features.quadword_atomics(),
             prefixed: features.prefixed(),
             pc_relative: features.pc_relative() && options.code_model == CodeModel::Medium,
+            loses_toc: false,
+            long_calls: features.long_calls(),
             level: if attributes.has(AttrFlags::OPTNONE) { OptLevel::O0 } else { options.level },
             optimize_size: attributes.has(AttrFlags::OPTSIZE | AttrFlags::MINSIZE),
             return_hash: features.return_hash(),

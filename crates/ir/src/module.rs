@@ -177,6 +177,10 @@ impl Convention {
     pub const C: Convention = Convention(0);
     pub const FAST: Convention = Convention(8);
     pub const COLD: Convention = Convention(9);
+    pub const PRESERVE_MOST: Convention = Convention(14);
+    pub const PRESERVE_ALL: Convention = Convention(15);
+    pub const SWIFT: Convention = Convention(16);
+    pub const PRESERVE_NONE: Convention = Convention(21);
 }
 
 #[derive(Clone, Debug, Default)]

@@ -128,6 +128,11 @@ impl Function {
         self.side.call_sites.get(data as usize)
     }
 
+    /// Whether any call is, or was, marked `musttail`.
+    pub fn has_must_tail(&self) -> bool {
+        self.side.call_sites.iter().any(|site| site.tail == Tail::MustTail)
+    }
+
     /// The arguments of a call or intrinsic, without the callee and bundle operands.
     #[inline]
     pub fn call_arguments(&self, value: Value) -> &[Value] {

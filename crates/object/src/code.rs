@@ -6,7 +6,7 @@
 
 use crate::SourceMap;
 use brisel_ir::metadata::AttachmentKind;
-use brisel_ir::{Block, Bytes, Function, GlobalId, Module};
+use brisel_ir::{Block, Bytes, Error, Function, GlobalId, Module, Result};
 
 /// Something whose address an instruction needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -219,6 +219,8 @@ pub struct FunctionCode {
     pub source: Option<Box<SourceMap>>,
     /// A word such as `hot`, by which the linker gathers functions.
     pub section_prefix: Option<Bytes>,
+    /// The global, or `NONE`, with whose section the function's is kept or dropped.
+    pub associated: Option<GlobalId>,
     /// Bytes that go just before the code.
     pub prefix: Vec<u8>,
     /// The offset to list in `__patchable_function_entries`.
@@ -227,16 +229,21 @@ pub struct FunctionCode {
 
 impl FunctionCode {
     /// Takes over what the metadata of `func` says about the function's place.
-    pub fn read_attachments(&mut self, module: &Module, func: &Function) {
+    pub fn read_attachments(&mut self, module: &Module, func: &Function) -> Result<()> {
         let view = func.metadata_view(module);
         for &(kind, node) in &func.own_attachments {
             if kind == AttachmentKind::SECTION_PREFIX {
                 self.section_prefix = view.string(view.element(node, 1)).map(Bytes::from);
-            } else if kind == AttachmentKind::FUNC_SANITIZE {
-                // Under `-fsanitize=function`, callers look here for a mark and a hash of the function's type.
+            } else if kind == AttachmentKind::FUNC_SANITIZE || kind == AttachmentKind::KCFI_TYPE {
+                // Under `-fsanitize=function` or `kcfi`, callers look here for a hash of the function's type.
                 let words = view.elements(node).filter_map(|word| view.int(word));
                 self.prefix = words.flat_map(|word| (word as u32).to_le_bytes()).collect();
+            } else if kind == AttachmentKind::ASSOCIATED {
+                self.associated = Some(crate::placement::associate(module, &view, node));
+            } else if kind == AttachmentKind::PC_SECTIONS {
+                return Err(Error::unsupported("listing code addresses in sections (`!pcsections`)"));
             }
         }
+        Ok(())
     }
 }

@@ -25,7 +25,8 @@ impl Object<'_> {
         let attributes = &module.attributes_of(code.id).function;
         let marked = [(AttrFlags::HOT, "hot"), (AttrFlags::COLD, "unlikely")];
         let marked = marked.into_iter().find(|&(flag, _)| attributes.has(flag)).map(|(_, word)| word.as_bytes());
-        let section = self.section_for(code.id, Contents::Code, marked.or(code.section_prefix.as_deref()));
+        let section =
+            self.section_for(code.id, Contents::Code, marked.or(code.section_prefix.as_deref()), code.associated);
         let align = global.align.unwrap_or(4).max(code.align.into()).max(4);
         self.add_prefixes(&code, header.prefix, section, align)?;
         let (start, base) = self.model.append_labelled(section, align, &code.bytes)?;
@@ -41,8 +42,9 @@ impl Object<'_> {
         if let Some(offset) = code.patch_site {
             let flags = Contents::Data.header().flags | object::elf::SHF_LINK_ORDER;
             let (group, linked) = (self.group_of(code.id), SymbolId(code.id.0));
-            let list =
-                self.model.section(Header { group, linked, ..Header::new("__patchable_function_entries", flags) });
+            let name = attributes.string("patchable-function-entry-section").filter(|name| !name.is_empty());
+            let name = name.unwrap_or(b"__patchable_function_entries").into();
+            let list = self.model.section(Header { name, group, linked, ..Header::new("", flags) });
             self.model.append_pointer(list, start, offset)?;
         }
         let tables = self.add_jump_tables(&code, start)?;

@@ -2,8 +2,8 @@
 
 use crate::Object;
 use crate::model::{Group, GroupId, Header, SectionId, SymbolId};
-use brisel_ir::metadata::{AttachmentKind, MdId};
-use brisel_ir::{Comdat, ComdatId, ComdatSelection, Global, GlobalId};
+use brisel_ir::metadata::{AttachmentKind, MdId, MdView};
+use brisel_ir::{Comdat, ComdatId, ComdatSelection, Global, GlobalId, Module};
 use object::elf::{self, SectionFlags};
 
 /// What a global holds, as far as the choice of section goes.
@@ -103,12 +103,26 @@ fn attachment(global: &Global, kind: AttachmentKind) -> Option<MdId> {
     global.attachments.iter().find(|attachment| attachment.0 == kind).map(|attachment| attachment.1)
 }
 
+/// The global that an `!associated` node names, or `NONE`.
+pub(crate) fn associate(module: &Module, view: &MdView<'_>, node: MdId) -> GlobalId {
+    let target = view.constant(view.element(node, 0));
+    target.and_then(|target| module.constants.as_address(&module.types, target)).map_or(GlobalId::NONE, |(id, _)| id)
+}
+
 impl<'m> Object<'m> {
-    /// `prefix` sets the global apart from others of its kind, unless it names its section.
-    pub(crate) fn section_for(&mut self, id: GlobalId, contents: Contents, prefix: Option<&[u8]>) -> SectionId {
+    /// `prefix` sets the global apart from others of its kind, unless it names its section. Only a function's body
+    /// tells what that is `associated` with.
+    pub(crate) fn section_for(
+        &mut self,
+        id: GlobalId,
+        contents: Contents,
+        prefix: Option<&[u8]>,
+        associated: Option<GlobalId>,
+    ) -> SectionId {
         let module = self.module;
         let global = &module.globals[id];
-        let associated = attachment(global, AttachmentKind::ASSOCIATED);
+        let of_variable = |node| associate(module, &module.metadata_view(), node);
+        let associated = associated.or_else(|| attachment(global, AttachmentKind::ASSOCIATED).map(of_variable));
         let retained = self.retained.contains(&id);
         let pragma = || module.attributes_of(id).function.string(contents.pragma()?);
         let mut header = if let Some(name) = global.section.as_deref().or_else(pragma).filter(|name| !name.is_empty()) {
@@ -132,12 +146,9 @@ impl<'m> Object<'m> {
         if retained {
             header.flags |= elf::SHF_GNU_RETAIN;
         }
-        if let Some(node) = associated {
-            let view = module.metadata_view();
-            let target = view.constant(view.element(node, 0));
-            let target = target.and_then(|target| module.constants.as_address(&module.types, target));
+        if let Some(target) = associated {
             header.flags |= elf::SHF_LINK_ORDER;
-            header.linked = target.map_or(SymbolId::NONE, |(target, _)| self.symbol_of(target));
+            header.linked = target.get().map_or(SymbolId::NONE, |target| self.symbol_of(target));
         }
         self.model.section(header)
     }

@@ -8,8 +8,8 @@ use crate::frame::{Frame, UnwindState};
 use crate::layout::{FETCH_BYTES, Goal, Placed};
 use crate::mir::{Block, Function};
 use brisel_ir::{EntityVec, Error, Result, Value};
-use brisel_isa::{Inst, Op, Reg, pack2};
-use brisel_object::{CallSite, Fixup, FunctionCode, LocalEntry, Reference, Symbol, UnwindStep};
+use brisel_isa::{CrBit, Inst, Op, Reg, pack2};
+use brisel_object::{CallSite, DwarfRegister, Fixup, FunctionCode, LocalEntry, Reference, Symbol, UnwindStep};
 
 const BRANCH_REACH: u32 = 1 << 15;
 const JUMP_REACH: u64 = 1 << 25;
@@ -78,8 +78,10 @@ impl Assembler {
         if job.body.has_prefixed {
             code.align = code.align.max(PREFIX_BOUNDARY);
         }
-        if job.uses_toc {
-            global_entry(code);
+        match code.local_entry {
+            _ if !job.uses_toc => {}
+            LocalEntry::ClobbersToc => single_entry(code),
+            _ => global_entry(code),
         }
         leave_patch_room(job.patch_room, code);
         self.branches.clear();
@@ -266,11 +268,27 @@ fn ends_safely(body: &Body, placed: &Placed) -> bool {
 
 /// Computes the TOC pointer from r12, which holds the function's address.
 fn global_entry(code: &mut FunctionCode) {
-    for (op, base, kind) in
-        [(Op::Addis, Reg::gpr(12), Fixup::GlobalEntryHa), (Op::Addi, Reg::TOC, Fixup::GlobalEntryLo)]
-    {
-        code.fixups.push((offset(code), Reference { symbol: Symbol::TocBase, addend: 0, kind }));
+    find_toc(code, Reg::gpr(12), 0);
+    code.local_entry = LocalEntry::At(8);
+}
+
+/// The same in a function with one entry, whose callers need not have set r12.
+fn single_entry(code: &mut FunctionCode) {
+    const ALWAYS: i64 = 20;
+    put(code, Op::Mflr, &[Reg::R0], 0);
+    code.unwind.push((offset(code), UnwindStep::InRegister(DwarfRegister::LR, DwarfRegister::gpr(0))));
+    put(code, Op::Bcl, &[Reg::cr(7).bit(CrBit::Un)], pack2(ALWAYS, 4));
+    let here = offset(code);
+    put(code, Op::Mflr, &[Reg::TOC], 0);
+    put(code, Op::Mtlr, &[Reg::R0], 0);
+    code.unwind.push((offset(code), UnwindStep::Restored(DwarfRegister::LR)));
+    find_toc(code, Reg::TOC, here);
+}
+
+/// Sets the TOC pointer from `base`, which holds the address of the code at offset `at`.
+fn find_toc(code: &mut FunctionCode, base: Reg, at: u32) {
+    for (op, base, kind) in [(Op::Addis, base, Fixup::GlobalEntryHa), (Op::Addi, Reg::TOC, Fixup::GlobalEntryLo)] {
+        code.fixups.push((offset(code), Reference { symbol: Symbol::TocBase, addend: -i64::from(at), kind }));
         put(code, op, &[Reg::TOC, base], 0);
     }
-    code.local_entry = LocalEntry::At(8);
 }

@@ -41,6 +41,7 @@ impl Expander<'_> {
     pub fn run(&mut self) -> Result<()> {
         let function = self.function;
         self.body.reset(function.blocks.len(), function.tables.len());
+        self.body.names.clone_from(&function.names);
         self.crossings.clear();
         self.body.first_words.resize(if self.has_lines { function.insts.len() } else { 0 }, 0);
         for (block, data) in function.blocks.entries().filter(|(_, data)| !data.insts.range().is_empty()) {

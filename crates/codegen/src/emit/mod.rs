@@ -75,13 +75,13 @@ impl Finisher {
             names: std::mem::take(&mut self.body.names),
             ..FunctionCode::default()
         };
-        code.read_attachments(module, source);
+        code.read_attachments(module, source)?;
         self.pads.describe(module, source, function, &self.body, &mut code)?;
         let (calls, names_toc) = (!function.calls.is_empty(), function.frame.uses_toc || self.body.uses_toc);
         if target.pc_relative && calls && names_toc {
             return Err(Error::unsupported("use of the TOC pointer in PC-relative code that makes calls"));
         }
-        if target.pc_relative && (calls || !function.snippets.is_empty()) {
+        if target.loses_toc || target.pc_relative && !names_toc && (calls || !function.snippets.is_empty()) {
             code.local_entry = LocalEntry::ClobbersToc;
         }
         let job = assemble::Job {
@@ -91,8 +91,7 @@ impl Finisher {
             frame: &self.frame,
             patch_room: target.patch_room,
             pad_numbers: &self.pads.numbers,
-            // A callee's local entry expects the TOC pointer.
-            uses_toc: names_toc || calls && !target.pc_relative,
+            uses_toc: names_toc,
         };
         self.assembler.run(&job, &mut code)?;
         if !self.body.first_words.is_empty() {

@@ -150,6 +150,8 @@ pub struct Function {
     pub calls: Vec<CallInfo>,
     pub snippets: Vec<Snippet>,
     pub literals: Vec<Literal>,
+    /// What each `Symbol::Named` stands for.
+    pub names: Vec<brisel_ir::Bytes>,
     /// For each entry of each jump table, which of its `Indirect` block's edges it takes, counted from the first.
     pub tables: Vec<Vec<u32>>,
     /// The IR blocks whose address is taken, each with the block that the address is of; `NONE` if it is unreachable.
@@ -176,6 +178,7 @@ impl Function {
         self.calls.clear();
         self.snippets.clear();
         self.literals.clear();
+        self.names.clear();
         self.tables.clear();
         self.labels.clear();
         self.type_infos.clear();

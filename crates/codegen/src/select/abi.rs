@@ -16,6 +16,8 @@ use smallvec::SmallVec;
 pub(super) const LINKAGE_BYTES: u64 = 32;
 /// How much of the image travels in GPRs.
 pub(super) const GPR_BYTES: u64 = 64;
+const FPR_COUNT: u8 = 13;
+const VR_COUNT: u8 = 12;
 const MAX_IMAGE_BYTES: u64 = 1 << 30;
 
 /// One legal part of an argument, or one whole `byval` argument.
@@ -69,7 +71,7 @@ impl Placement {
 
     /// Places the next argument. `attributes` are consulted only if `flags` has `byval`.
     pub(super) fn add(&mut self, types: &Types, ty: Type, flags: AttrFlags, attributes: &AttrSet) -> Result<()> {
-        const FOREIGN: AttrFlags = AttrFlags::INALLOCA.union(AttrFlags::PREALLOCATED).union(AttrFlags::SWIFT_ERROR);
+        const FOREIGN: AttrFlags = AttrFlags::INALLOCA.union(AttrFlags::PREALLOCATED);
         if let Some((name, _)) = (flags & FOREIGN).iter_names().next() {
             return Err(Error::unsupported(format_args!("the attribute `{}`", name.replace('_', "").to_lowercase())));
         }
@@ -103,10 +105,10 @@ impl Placement {
         }
         parts(types, whole.ty, &mut |ty| {
             let (class, mut piece) = (class_of(ty), Piece { ty, ..whole });
-            if class == Class::Float && self.fprs < 13 {
+            if class == Class::Float && self.fprs < FPR_COUNT {
                 piece.reg = Some(Reg::fpr(1 + self.fprs));
                 self.fprs += 1;
-            } else if class == Class::Vector && self.vrs < 12 {
+            } else if class == Class::Vector && self.vrs < VR_COUNT {
                 piece.reg = Some(Reg::vr(2 + self.vrs));
                 self.vrs += 1;
             }
@@ -140,6 +142,18 @@ impl Placement {
         }
         self.needs_memory |= piece.in_image && size > 0 && piece.gpr(size - 1).is_none();
         self.pieces.push(piece);
+    }
+
+    /// The registers that later arguments would take.
+    pub(super) fn unused(&self) -> impl Iterator<Item = (Reg, Class)> {
+        let gprs = (self.size / 8..GPR_BYTES / 8).map(|index| (Reg::gpr(3 + index as u8), Class::Int));
+        let fprs = (self.fprs..FPR_COUNT).map(|index| (Reg::fpr(1 + index), Class::Float));
+        gprs.chain(fprs).chain((self.vrs..VR_COUNT).map(|index| (Reg::vr(2 + index), Class::Vector)))
+    }
+
+    /// Where the part of the image that can be in memory starts.
+    pub(super) fn memory_start(&self) -> u64 {
+        if self.fast { 0 } else { GPR_BYTES }
     }
 
     /// The size of the parameter save area that the caller provides.

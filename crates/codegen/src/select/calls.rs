@@ -1,6 +1,6 @@
 //! Calls, returns and incoming arguments: moving values to and from where [`abi`](super::abi) places them.
 
-use super::abi::{GPR_BYTES, LINKAGE_BYTES, Piece, Placement, Results};
+use super::abi::{GPR_BYTES, LINKAGE_BYTES, Piece, Results};
 use super::facts::{Ext, call_flags};
 use super::instructions::SP;
 use super::memory::Address;
@@ -8,30 +8,31 @@ use super::{Context, Int, class_of};
 use crate::FramePointer;
 use crate::mir::registers::{BASE_POINTER, FRAME_POINTER};
 use crate::mir::{Access, CallInfo, Class, Link, Opcode, Operand, Slot, SlotData, VReg};
-use brisel_ir::{
-    AttrFlags, AttrSet, Convention, Error, FunctionType, GlobalId, Intrinsic, Op, Result, Tail, Type, Value,
-};
+use brisel_ir::{AttrFlags, AttrSet, Convention, Error, FunctionType, Op, Result, Tail, Type, Value};
 use brisel_isa::{Op as Isa, Reg, pack2};
 use brisel_object::{Fixup, Reference, Symbol};
 use smallvec::SmallVec;
 
-type Operands = SmallVec<[Operand; 16]>;
+pub(super) type Operands = SmallVec<[Operand; 16]>;
 
 /// A `byval` argument of more bytes than this is copied by `memcpy`.
-const MAX_INLINE_COPY: u64 = 256;
+pub(super) const MAX_INLINE_COPY: u64 = 256;
 
 /// How the function at hand is called.
 #[derive(Default)]
 pub(super) struct Entry {
     pieces: SmallVec<[Piece; 8]>,
     /// Where the named arguments end in the image.
-    size: u64,
+    pub size: u64,
     /// The size of the parameter save area that callers provide.
-    area: u64,
+    pub area: u64,
     results: Results,
-    result_address: VReg,
+    pub result_address: VReg,
     variadic_slot: Slot,
-    calls_setjmp: Option<bool>,
+    pub calls_setjmp: Option<bool>,
+    pub has_must_tail: bool,
+    /// The registers of unnamed arguments, which a `musttail` call passes on, and their values.
+    pub forwarded: Vec<(Reg, VReg)>,
 }
 
 /// A call whose arguments are in place.
@@ -43,26 +44,14 @@ pub(super) struct Prepared {
 }
 
 impl<'a> Context<'a> {
-    fn signature(&self, ty: Type) -> Result<&'a FunctionType> {
+    pub(super) fn signature(&self, ty: Type) -> Result<&'a FunctionType> {
         self.module.types.as_function(ty).ok_or_else(|| Error::malformed("a function needs a function type"))
-    }
-
-    /// `coldcc` keeps more registers than we do, which only a caller compiled by LLVM would notice.
-    fn check_convention(&self, convention: Convention, defined: Option<GlobalId>) -> Result<()> {
-        let private = defined.is_none_or(|id| self.module.globals[id].linkage.is_local());
-        match convention {
-            Convention::C | Convention::FAST => Ok(()),
-            Convention::COLD if private => Ok(()),
-            Convention::COLD => Err(Error::unsupported("`coldcc` on a function that other modules can call")),
-            Convention(number) => Err(Error::unsupported(format_args!("the calling convention `cc {number}`"))),
-        }
     }
 
     pub(super) fn plan_entry(&mut self) -> Result<()> {
         let (global, attributes) = (&self.module.globals[self.func.id], self.module.attributes_of(self.func.id));
         let (types, signature) = (&self.module.types, self.signature(global.value_type)?);
         let convention = global.as_function().map_or(Convention::C, |header| header.convention);
-        self.check_convention(convention, Some(self.func.id))?;
         let (results, placement) = (Results::of(types, signature.result), &mut self.scratch.placement);
         placement.start(convention, signature.variadic);
         if results.in_memory.is_some() {
@@ -74,6 +63,10 @@ impl<'a> Context<'a> {
         }
         self.entry.pieces.extend_from_slice(&placement.pieces);
         (self.entry.size, self.entry.area, self.entry.results) = (placement.size, placement.area(), results);
+        self.entry.has_must_tail = self.func.has_must_tail();
+        if self.entry.has_must_tail && signature.variadic {
+            self.entry.forwarded = placement.unused().map(|(reg, class)| (reg, self.mir.add_vreg(class))).collect();
+        }
         self.assign_slots()
     }
 
@@ -110,7 +103,7 @@ impl<'a> Context<'a> {
         self.slot_address(self.entry.variadic_slot, 0, false)
     }
 
-    fn incoming_slot(&mut self, offset: u64) -> Slot {
+    pub(super) fn incoming_slot(&mut self, offset: u64) -> Slot {
         self.mir.slots.add(SlotData::Incoming { offset: LINKAGE_BYTES + offset })
     }
 
@@ -130,7 +123,9 @@ impl<'a> Context<'a> {
         if !self.entry.result_address.is_none() {
             received.push(Operand::fixed(self.entry.result_address, Access::Def, Reg::gpr(3)));
         }
-        for (piece, &argument) in pieces[received.len()..].iter().zip(&self.func.arguments) {
+        let pieces = &pieces[received.len()..];
+        received.extend(self.entry.forwarded.iter().map(|&(reg, vreg)| Operand::fixed(vreg, Access::Def, reg)));
+        for (piece, &argument) in pieces.iter().zip(&self.func.arguments) {
             if !self.scratch.demands[argument].reg.is_none() {
                 let int = self.receive(&mut received, piece);
                 self.define(argument, int);
@@ -194,7 +189,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn push_call(&mut self, opcode: Opcode, info: CallInfo, operands: &[Operand]) {
         let frame = &mut self.mir.frame;
-        frame.uses_toc |= !self.target.pc_relative;
+        frame.uses_toc |= !self.target.pc_relative && (opcode == Opcode::Call || info.callee.is_some());
         frame.calls |= opcode == Opcode::Call;
         self.mir.calls.push(info);
         self.push(opcode, operands, 0, Link::Call(self.mir.calls.len() as u32 - 1));
@@ -205,9 +200,7 @@ impl<'a> Context<'a> {
             return self.assembly(call, assembly, 0).map(drop);
         }
         if self.func.call_site(call).is_some_and(|site| site.tail == Tail::MustTail) {
-            return Err(Error::unsupported(
-                "`musttail` to another module, through a pointer or with variadic arguments or arguments in memory",
-            ));
+            return Err(Error::unsupported("a `musttail` call that is not followed by its return"));
         }
         let mut prepared = self.prepare_call(call)?;
         let uses = prepared.operands.len();
@@ -254,7 +247,7 @@ impl<'a> Context<'a> {
     }
 
     /// The function attributes of a call and of its callee.
-    fn callee_flags(&self, call: Value) -> AttrFlags {
+    pub(super) fn callee_flags(&self, call: Value) -> AttrFlags {
         let callee = &self.func[self.func.operands(call)[0]];
         let declared = (callee.op == Op::Global).then(|| self.module.attributes_of(callee.global()));
         let own = self.func.call_site(call).map(|site| self.module.attributes.get(site.attributes));
@@ -262,13 +255,13 @@ impl<'a> Context<'a> {
     }
 
     /// Places a call's arguments in the scratch placement, and returns how its result comes back.
-    fn place_call(&mut self, call: Value) -> Result<Results> {
+    pub(super) fn place_call(&mut self, call: Value) -> Result<Results> {
         let (module, func) = (self.module, self.func);
         let site = func.call_site(call).ok_or_else(|| Error::malformed("a call needs a call site"))?;
         if let Some(bundle) = site.bundles.first() {
             return Err(Error::unsupported(format_args!("the operand bundle `{}`", bundle.tag.escape_ascii())));
         }
-        self.check_convention(site.convention, None)?;
+        crate::support::check_convention(site.convention)?;
         crate::support::check_callee(module, &func[func.operands(call)[0]])?;
         let signature = self.signature(site.signature)?;
         let original = site.original_arguments.map(|ty| self.signature(ty)).transpose()?;
@@ -296,7 +289,7 @@ impl<'a> Context<'a> {
         Ok(results)
     }
 
-    fn direct_callee(&self, call: Value) -> Option<Symbol> {
+    pub(super) fn direct_callee(&self, call: Value) -> Option<Symbol> {
         let (symbol, offset) = self.as_symbol(self.func.operands(call)[0])?;
         let is_code = match symbol {
             Symbol::Global(id) => self.module.globals[id].as_variable().is_none(),
@@ -307,23 +300,32 @@ impl<'a> Context<'a> {
 
     fn prepare_call(&mut self, call: Value) -> Result<Prepared> {
         let results = self.place_call(call)?;
-        Ok(self.pass_arguments(call, results))
+        let frame = &mut self.mir.frame;
+        frame.outgoing_bytes = frame.outgoing_bytes.max(self.scratch.placement.area());
+        let result_slot =
+            results.in_memory.map_or(Slot::NONE, |size| self.mir.slots.add(SlotData::Local { size, align: 16 }));
+        let result_address = result_slot.get().map_or(VReg::NONE, |slot| self.slot_address(slot, 0, false));
+        let direct = self.direct_callee(call).filter(|_| !self.target.long_calls);
+        let (info, operands) = self.pass_arguments(call, direct, result_address, Image::Outgoing);
+        Ok(Prepared { info, operands, results, result_slot })
     }
 
-    fn pass_arguments(&mut self, call: Value, results: Results) -> Prepared {
+    /// Moves the arguments to where the scratch placement has them. Unless it is `direct`, the call goes through r12.
+    pub(super) fn pass_arguments(
+        &mut self,
+        call: Value,
+        direct: Option<Symbol>,
+        result_address: VReg,
+        image: Image,
+    ) -> (CallInfo, Operands) {
         let placement = std::mem::take(&mut self.scratch.placement);
-        let (flags, direct) = (self.callee_flags(call), self.direct_callee(call));
-        self.mir.frame.outgoing_bytes = self.mir.frame.outgoing_bytes.max(placement.area());
+        let flags = self.callee_flags(call);
         self.mir.frame.no_merge |= flags.contains(AttrFlags::NOMERGE);
         self.mir.frame.returns_twice |= flags.contains(AttrFlags::RETURNS_TWICE);
         let mut operands = Operands::new();
-        let result_slot =
-            results.in_memory.map_or(Slot::NONE, |size| self.mir.slots.add(SlotData::Local { size, align: 16 }));
-        if !result_slot.is_none() {
-            operands.push(Operand::fixed(self.slot_address(result_slot, 0, false), Access::Use, Reg::gpr(3)));
-        }
+        operands.extend(result_address.get().map(|address| Operand::fixed(address, Access::Use, Reg::gpr(3))));
         for (piece, &argument) in placement.pieces[operands.len()..].iter().zip(self.func.call_arguments(call)) {
-            self.pass(&mut operands, piece, argument);
+            self.pass(&mut operands, piece, argument, image);
         }
         self.scratch.placement = placement;
         if direct.is_none() {
@@ -336,19 +338,19 @@ impl<'a> Context<'a> {
             may_unwind: !flags.contains(AttrFlags::NOUNWIND),
             landing_pad: Value::NONE,
         };
-        Prepared { info, operands, results, result_slot }
+        (info, operands)
     }
 
-    fn pass(&mut self, operands: &mut Operands, piece: &Piece, argument: Value) {
+    fn pass(&mut self, operands: &mut Operands, piece: &Piece, argument: Value, image: Image) {
         if piece.byval.is_some() {
-            return self.pass_memory(operands, piece, argument);
+            return self.pass_memory(operands, piece, argument, image);
         }
         let mut value = self.copied(argument, piece.ext);
         operands.extend(piece.reg.map(|reg| Operand::fixed(value, Access::Use, reg)));
         let class = class_of(piece.ty);
         let Some(gpr) = piece.gpr(0).filter(|_| piece.in_image) else {
             if piece.in_image {
-                self.store_to(if class == Class::Int { Type::I64 } else { piece.ty }, value, outgoing(piece.offset));
+                self.store_to(if class == Class::Int { Type::I64 } else { piece.ty }, value, image.at(piece.offset));
             }
             return;
         };
@@ -365,27 +367,37 @@ impl<'a> Context<'a> {
     }
 
     /// Passes a `byval` argument, reading no byte beyond it.
-    fn pass_memory(&mut self, operands: &mut Operands, piece: &Piece, pointer: Value) {
+    fn pass_memory(&mut self, operands: &mut Operands, piece: &Piece, pointer: Value, image: Image) {
         let (base, size) = (self.reg(pointer), piece.size());
         for at in (0..size).step_by(8) {
             let gpr = piece.gpr(at);
             if gpr.is_none() && size - at > MAX_INLINE_COPY {
-                let arguments = [
-                    self.address_value(outgoing(piece.offset + at)),
-                    self.add_number(base, at as i64),
-                    self.number((size - at) as i64),
-                ];
-                let uses = [0, 1, 2].map(|n| Operand::fixed(arguments[usize::from(n)], Access::Use, Reg::gpr(3 + n)));
-                let callee = Some(Reference { symbol: Symbol::Extern("memcpy"), addend: 0, kind: Fixup::Call });
-                let info = CallInfo { callee, may_change_toc: true, may_unwind: false, landing_pad: Value::NONE };
-                return self.push_call(Opcode::Call, info, &uses);
+                let from = self.add_number(base, at as i64);
+                return self.call_memcpy(image.at(piece.offset + at), from, size - at);
             }
             let word = self.load_bytes(base, at as i64, (size - at).min(8) as i64);
             match gpr {
                 Some(gpr) => operands.push(Operand::fixed(word, Access::Use, gpr)),
-                None => self.store_to(Type::I64, word, outgoing(piece.offset + at)),
+                None => self.store_to(Type::I64, word, image.at(piece.offset + at)),
             }
         }
+    }
+
+    pub(super) fn call_memcpy(&mut self, to: Address, from: VReg, size: u64) {
+        let arguments = [self.address_value(to), from, self.number(size as i64)];
+        self.call_routine(Symbol::Extern("memcpy"), &arguments);
+    }
+
+    /// Calls something that takes a few integers, and does not unwind.
+    pub(super) fn call_routine(&mut self, symbol: Symbol, arguments: &[VReg]) {
+        let in_gpr = |(&argument, number)| Operand::fixed(argument, Access::Use, Reg::gpr(number));
+        let mut uses: Operands = arguments.iter().zip(3..).map(in_gpr).collect();
+        if self.target.long_calls {
+            uses.push(Operand::fixed(self.symbol_address(symbol, 0, false), Access::Use, Reg::gpr(12)));
+        }
+        let callee = (!self.target.long_calls).then_some(Reference { symbol, addend: 0, kind: Fixup::Call });
+        let info = CallInfo { callee, may_change_toc: true, may_unwind: false, landing_pad: Value::NONE };
+        self.push_call(Opcode::Call, info, &uses);
     }
 
     fn load_bytes(&mut self, base: VReg, offset: i64, count: i64) -> VReg {
@@ -397,60 +409,20 @@ impl<'a> Context<'a> {
         let rest = self.load_bytes(base, offset + first, count - first);
         self.op(Isa::Rldimi, &[low, rest], pack2(8 * first, 0))
     }
-
-    /// Emits the call before a return as a jump, if it may be one, and returns that call. `returned` is what the
-    /// function returns after `last`.
-    pub(super) fn tail_call(&mut self, last: Value, returned: Option<Value>) -> Result<Option<Value>> {
-        let func = self.func;
-        let is_hint = |&value: &Value| func[value].intrinsic().is_some_and(Intrinsic::is_hint);
-        let Some(call) = std::iter::successors(last.get(), |&value| func.previous(value).get()).find(|v| !is_hint(v))
-        else {
-            return Ok(None);
-        };
-        let allowed = match func.call_site(call).filter(|_| func[call].op == Op::Call).map(|site| site.tail) {
-            // In a variadic function it would have to pass on the unnamed arguments too.
-            Some(Tail::MustTail) => !self.signature(self.module.globals[func.id].value_type)?.variadic,
-            Some(Tail::Tail) => self.target.optimizes(),
-            _ => false,
-        };
-        // Nothing would put the TOC pointer back after a callee that has another.
-        let toc_survives = || self.direct_callee(call).is_some_and(|symbol| self.shares_toc(symbol));
-        if !allowed || self.inline_assembly(call).is_some() || !(self.target.pc_relative || toc_survives()) {
-            return Ok(None);
-        }
-        let own = self.module.attributes_of(func.id);
-        let promised = Ext::of_attributes(own.result.flags());
-        let delivered = Ext::of_attributes(call_flags(self.module, func, call, None));
-        let returns_it = returned.is_none_or(|value| value == call && delivered.contains(promised));
-        if !returns_it || own.function.string("disable-tail-calls") == Some(b"true") || self.calls_setjmp() {
-            return Ok(None);
-        }
-        let results = self.place_call(call)?;
-        let Placement { needs_memory, pieces, .. } = &self.scratch.placement;
-        if *needs_memory || results.in_memory.is_some() || pieces.iter().any(|piece| piece.byval.is_some()) {
-            return Ok(None);
-        }
-        self.origin = call;
-        let prepared = self.pass_arguments(call, results);
-        self.push_call(Opcode::TailCall, prepared.info, &prepared.operands);
-        Ok(Some(call))
-    }
-
-    /// A frame that `longjmp` may come back to must outlive every call.
-    pub(super) fn calls_setjmp(&mut self) -> bool {
-        if self.entry.calls_setjmp.is_none() {
-            let mut calls =
-                self.func.blocks().flat_map(|block| self.func.instructions(block)).filter(|&v| {
-                    self.func[v].op.is_call() || self.func[v].intrinsic() == Some(Intrinsic::EhSjljSetjmp)
-                });
-            self.entry.calls_setjmp = Some(calls.any(|call| {
-                !self.func[call].op.is_call() || self.callee_flags(call).contains(AttrFlags::RETURNS_TWICE)
-            }));
-        }
-        self.entry.calls_setjmp == Some(true)
-    }
 }
 
-fn outgoing(offset: u64) -> Address {
-    Address::Offset(SP, (LINKAGE_BYTES + offset) as i64)
+/// Where the image of a call's arguments is built.
+#[derive(Clone, Copy)]
+pub(super) enum Image {
+    Outgoing,
+    In(Slot),
+}
+
+impl Image {
+    pub(super) fn at(self, offset: u64) -> Address {
+        match self {
+            Image::Outgoing => Address::Offset(SP, (LINKAGE_BYTES + offset) as i64),
+            Image::In(slot) => Address::Slot(slot, offset as i64),
+        }
+    }
 }

@@ -192,6 +192,9 @@ impl Context<'_> {
         while let Some(&(to, start, next)) = edges.lists.get(entry as usize) {
             (edges.current[to].0, entry) = (start, next);
         }
+        if let Some(call) = self.must_tail_call(terminator)? {
+            return Ok(func.previous(call));
+        }
         if let Some(returned) = self.returned_after(terminator)
             && let Some(call) = self.tail_call(previous, returned)?
         {

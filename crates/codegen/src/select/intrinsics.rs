@@ -8,6 +8,7 @@ use super::{Context, Int};
 use crate::mir::{Access, Class, Opcode, Operand, Snippet, VReg};
 use brisel_ir::{AttrFlags, Error, Intrinsic, Result, Type, Value};
 use brisel_isa::{Inst, Op as Isa, Reg};
+use brisel_object::Symbol;
 
 /// Where the ABI keeps the return address, from the caller's stack pointer.
 const SAVED_LR: i64 = 16;
@@ -71,6 +72,14 @@ impl Context<'_> {
                 self.load_from(Type::PTR, Address::Offset(frame, SAVED_LR), false).into()
             }
             (ReadRegister | ReadVolatileRegister, &[name]) if node.ty.is_int() => self.read_register(name)?.into(),
+            (EhDwarfCfa, &[offset]) => {
+                let own = self.pseudo(Opcode::FrameAddress, &[], 0);
+                let inputs = [self.op(Isa::Ld, &[own], 0), self.extended(offset, Ext::SIGN)];
+                self.op(Isa::Add, &inputs, 0).into()
+            }
+            (GetDynamicAreaOffset, _) => self.dynamic_area_offset().into(),
+            // As in LLVM, zero says that there is no such counter.
+            (ReadSteadyCounter, _) => self.number(0).into(),
             (GetRounding, _) => self.get_rounding().into(),
             (EhSjljSetjmp, &[buffer]) => self.set_jump(buffer).into(),
             (InvariantStart, _) => self.number(0).into(),
@@ -85,10 +94,16 @@ impl Context<'_> {
             (Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::UbsanTrap, _) => {
                 let attributes = self.func.call_site(value).map(|site| self.module.attributes.get(site.attributes));
                 self.mir.frame.no_merge |= attributes.is_some_and(|list| list.function.has(AttrFlags::NOMERGE));
-                if attributes.is_some_and(|list| list.function.get("trap-func-name").is_some()) {
-                    return Err(Error::unsupported("a trap that calls a function (the attribute `trap-func-name`)"));
+                match attributes.and_then(|list| list.function.string("trap-func-name")).filter(|name| !name.is_empty())
+                {
+                    Some(name) => {
+                        let arguments: Vec<VReg> =
+                            arguments.iter().map(|&kind| self.extended(kind, Ext::ZERO)).collect();
+                        self.mir.names.push(name.into());
+                        self.call_routine(Symbol::Named(self.mir.names.len() as u32 - 1), &arguments);
+                    }
+                    None => _ = self.op(Isa::Trap, &[], 0),
                 }
-                self.op(Isa::Trap, &[], 0);
             }
             (Intrinsic::StackProtector, &[secret, slot]) => {
                 let Address::Slot(guard, 0) = self.address(slot) else {
@@ -98,6 +113,8 @@ impl Context<'_> {
                 let secret = self.reg(secret);
                 self.store_to(Type::PTR, secret, Address::Slot(guard, 0));
             }
+            (Intrinsic::WriteRegister, &[name, new]) => self.write_register(name, new)?,
+            (Intrinsic::EhUnwindInit, _) => self.save_all_registers(),
             (Intrinsic::SetRounding, &[mode]) => self.set_rounding(mode),
             (Intrinsic::EhSjljLongjmp, &[buffer]) => self.long_jump(buffer),
             (Intrinsic::VaStart, &[list]) => {

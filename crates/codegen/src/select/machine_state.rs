@@ -2,8 +2,8 @@
 
 use super::Context;
 use super::instructions::{SP, THREAD, TOC};
-use crate::mir::registers::{BASE_POINTER, CRS, FRAME_POINTER, GPRS, VSRS};
-use crate::mir::{Access, Class, Operand, Snippet, VReg};
+use crate::mir::registers::{BASE_POINTER, CALLEE_SAVED, CRS, FRAME_POINTER, GPRS, VSRS};
+use crate::mir::{Access, Class, Opcode, Operand, Snippet, VReg};
 use brisel_ir::metadata::MdId;
 use brisel_ir::{Error, Op, Result, Type, Value};
 use brisel_isa::{CrBit, Inst, Op as Isa, Reg, pack2};
@@ -19,17 +19,50 @@ const LAST_FIELD: i64 = 1;
 const ALWAYS: i64 = 20;
 
 impl Context<'_> {
-    pub(super) fn read_register(&mut self, name: Value) -> Result<VReg> {
+    /// Only registers that are never allocated can be named.
+    fn named_register(&mut self, name: Value) -> Result<(VReg, Reg)> {
         let (view, node) = (self.func.metadata_view(self.module), &self.func[name]);
         let name = (node.op == Op::Metadata).then(|| view.string(view.element(MdId(node.data), 0))).flatten();
         let reg = match name.unwrap_or_default() {
-            b"r1" | b"sp" => SP,
-            b"r2" => TOC,
-            b"r13" => THREAD,
-            name => return Err(Error::unsupported(format_args!("reading the register `{}`", name.escape_ascii()))),
+            b"r1" | b"sp" => (SP, Reg::SP),
+            b"r2" => (TOC, Reg::TOC),
+            b"r13" => (THREAD, Reg::gpr(13)),
+            name => {
+                return Err(Error::unsupported(format_args!(
+                    "a global variable in the register `{}`",
+                    name.escape_ascii()
+                )));
+            }
         };
-        self.mir.frame.uses_toc |= reg == TOC;
+        self.mir.frame.uses_toc |= reg.0 == TOC;
+        Ok(reg)
+    }
+
+    pub(super) fn read_register(&mut self, name: Value) -> Result<VReg> {
+        let (reg, _) = self.named_register(name)?;
         Ok(self.op(Isa::Or, &[reg; 2], 0))
+    }
+
+    pub(super) fn write_register(&mut self, name: Value, new: Value) -> Result<()> {
+        let (_, reg) = self.named_register(name)?;
+        self.mir.frame.dynamic |= reg == Reg::SP;
+        let (new, from) = (self.reg(new), Snippet::operand(0));
+        self.snippet(&[Operand::new(new, Access::Use)], Snippet::of(&[Inst::new(Isa::Or, &[reg, from, from], 0)]));
+        Ok(())
+    }
+
+    /// Makes the frame save every register that its caller may need, where a garbage collector finds them.
+    pub(super) fn save_all_registers(&mut self) {
+        self.mir.frame.calls = true;
+        self.snippet(&[], Snippet { clobbers: CALLEE_SAVED, ..Snippet::default() });
+    }
+
+    /// The distance from r1 to the latest dynamic `alloca`, which is where one of no bytes would be.
+    pub(super) fn dynamic_area_offset(&mut self) -> VReg {
+        self.mir.frame.dynamic = true;
+        let size = self.number(0);
+        let start = self.pseudo(Opcode::Allocate, &[size], 16);
+        self.op(Isa::Subf, &[SP, start], 0)
     }
 
     /// Turns the two bits of the FPSCR's rounding mode into C's `FLT_ROUNDS`, or back: 0 and 1 change places.

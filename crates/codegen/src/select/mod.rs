@@ -38,6 +38,7 @@ mod shuffles;
 mod slots;
 mod switch;
 mod symbols;
+mod tail_calls;
 mod vectors;
 
 pub(crate) use switch::MIN_TABLE_RANGES;
@@ -109,8 +110,8 @@ struct Context<'a> {
 
 impl Selector {
     /// Reads what selection needs to know about the whole module.
-    pub fn prepare(&mut self, module: &Module) {
-        self.symbols.prepare(module);
+    pub fn prepare(&mut self, module: &Module, options: &crate::Options) {
+        self.symbols.prepare(module, options);
     }
 
     pub fn run(

@@ -17,10 +17,12 @@ pub(super) struct Symbols {
     pie: bool,
     /// The blocks whose address is taken, sorted.
     labels: Vec<(GlobalId, Block)>,
+    losing_toc: Vec<GlobalId>,
 }
 
 impl Symbols {
-    pub(super) fn prepare(&mut self, module: &Module) {
+    pub(super) fn prepare(&mut self, module: &Module, options: &crate::Options) {
+        self.losing_toc.clone_from(&options.losing_toc);
         self.pie = module.int_flag("PIE Level").is_some_and(|level| level > 0);
         self.labels = module.constants.block_addresses().collect();
         self.labels.sort_unstable();
@@ -45,19 +47,16 @@ impl Context<'_> {
                         && !matches!(global.kind, GlobalKind::IFunc(_))
                         && global.as_variable().is_none_or(|variable| variable.code_model != Some(CodeModel::Large))
                 }
-                Symbol::Extern(_) => false,
+                Symbol::Extern(_) | Symbol::Named(_) => false,
                 _ => true,
             }
     }
 
-    /// Whether a call certainly reaches this module's definition, which shares the caller's TOC.
+    /// Whether a call certainly comes back with the caller's TOC pointer.
     pub(super) fn shares_toc(&self, callee: Symbol) -> bool {
         let Symbol::Global(id) = callee else { return false };
-        let (global, caller) = (&self.module.globals[id], &self.module.globals[self.func.id]);
-        // With a small TOC the linker may give each section its own.
-        let same_toc = self.target.code_model != CodeModel::Small || id == self.func.id;
-        let replaceable = global.linkage.is_weak() && global.name != caller.name;
-        global.dso_local && global.is_emitted() && global.as_function().is_some() && same_toc && !replaceable
+        crate::toc::is_shared(self.module, self.func.id, id, self.target.code_model)
+            && self.scratch.symbols.losing_toc.binary_search(&id).is_err()
     }
 
     fn reference(&mut self, symbol: Symbol, addend: i64, kind: Fixup) -> Link {

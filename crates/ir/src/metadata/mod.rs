@@ -29,7 +29,7 @@ pub struct AttachmentKind(pub u32);
 
 impl AttachmentKind {
     /// The kinds that brisel itself looks at, by number. Readers may drop all others for code generation.
-    pub const KNOWN: [&str; 10] = [
+    pub const KNOWN: [&str; 12] = [
         "dbg",
         "prof",
         "unpredictable",
@@ -40,6 +40,8 @@ impl AttachmentKind {
         "func_sanitize",
         "section_prefix",
         "exclude",
+        "kcfi_type",
+        "pcsections",
     ];
     pub const DBG: AttachmentKind = AttachmentKind(0);
     pub const PROF: AttachmentKind = AttachmentKind(1);
@@ -51,6 +53,8 @@ impl AttachmentKind {
     pub const FUNC_SANITIZE: AttachmentKind = AttachmentKind(7);
     pub const SECTION_PREFIX: AttachmentKind = AttachmentKind(8);
     pub const EXCLUDE: AttachmentKind = AttachmentKind(9);
+    pub const KCFI_TYPE: AttachmentKind = AttachmentKind(10);
+    pub const PC_SECTIONS: AttachmentKind = AttachmentKind(11);
     pub const FIRST_OTHER: u32 = Self::KNOWN.len() as u32;
 }
 
