@@ -11,33 +11,46 @@
 //! # Ok::<(), brisel::Error>(())
 //! ```
 //!
-//! The library has no global state, and any number of threads may use it at once. It does not print or exit. A bug
-//! that panics is caught, after the program's panic hook has run, and comes back as an [`ErrorKind::Internal`] error.
+//! | To | Use |
+//! |---|---|
+//! | compile text or bitcode | [`compile`], or [`Input`] for a [`Report`] or several outputs |
+//! | build a module without text | [`build`] |
+//! | compile many small modules | [`Compiler`] |
+//! | run the code in this process | [`jit`] |
+//!
+//! The library has no global state, and any number of threads may use it at once, however small their stacks. It does
+//! not print or exit, and no input makes it panic. If a bug of its own does, that is caught, after the program's panic
+//! hook has run, and comes back as an [`ErrorKind::Internal`] error.
 
 #![warn(missing_docs)]
 
+pub mod build;
+mod compiler;
 mod decide;
+pub mod jit;
 mod optimize;
 mod options;
 mod pass;
 mod pipeline;
 mod schedule;
+mod source;
+mod stack;
 
 pub use brisel_codegen::{FramePointer, GprCompares, OptLevel, cpu_named};
 pub use brisel_ir::{CodeModel, Error, ErrorKind, Location, Result};
 pub use brisel_isa::Cpu;
 pub use brisel_llvm::is_bitcode;
 pub use brisel_opt::{Counts, FunctionProfile, Place, Printable, Profile, Remark, SiteProfile, Transform, Tuning};
+pub use compiler::Compiler;
 pub use decide::Decisions;
 pub use optimize::{OptimizeOptions, Optimized, instrument, optimize};
 pub use options::{FileType, Options};
 pub use pass::{Pass, Report};
 
-use brisel_codegen::support;
 use brisel_ir::Module;
-use brisel_llvm::{Bodies, ReadOptions};
-use brisel_object::Object;
-use pipeline::Job;
+use brisel_llvm::ReadOptions;
+use compiler::Compilation;
+use source::Source;
 
 /// Compiles a module of LLVM IR, text or bitcode, to the contents of an output file.
 ///
@@ -47,61 +60,31 @@ pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>> {
     Input::read(input, &mut report)?.compile(options, &mut report)
 }
 
-/// A module that has been read but for its function bodies, which are decoded one at a time as they are compiled.
+/// A module that has been read or [built](build), and can be compiled any number of times, by any threads.
 ///
-/// This is [`compile`] in two steps, for callers that want a [`Report`] or several outputs.
+/// Reading leaves the function bodies in the bytes. Each is decoded as it is compiled, and its errors are found then.
 pub struct Input<'a> {
     module: Module,
-    bodies: Bodies<'a>,
+    source: Source<'a>,
 }
 
 impl<'a> Input<'a> {
     /// Reads text or bitcode, which are told apart by content.
     pub fn read(bytes: &'a [u8], report: &mut Report) -> Result<Input<'a>> {
-        let (module, bodies) = report.run(Pass::Read, || brisel_llvm::read(bytes, ReadOptions::default()))?;
-        Ok(Input { module, bodies })
+        let read = || report.run(Pass::Read, || brisel_llvm::read(bytes, ReadOptions::default()));
+        stack::with_room(read).map(|(module, bodies)| Input { module, source: Source::Encoded(bodies) })
     }
 
     /// Compiles the module. The output, or the error, is the same for any number of threads.
+    ///
+    /// A [`Compiler`] does this with less effort for many small modules.
     pub fn compile(&self, options: &Options, report: &mut Report) -> Result<Vec<u8>> {
-        let module = &self.module;
-        let codegen = report.run(Pass::Verify, || {
-            let codegen = options.for_module(module)?;
-            brisel_ir::verify_module(module)?;
-            support::check_module(module)?;
-            Ok(codegen)
-        })?;
-
-        let (decider, unused) = (options.decisions.for_module(module), report.clone());
-        let mut job = Job { module, bodies: &self.bodies, options, codegen, decider };
-        self.generate(&job, report).or_else(|error| {
-            if error.kind() == ErrorKind::Unsupported {
-                job.codegen.losing_toc = report.run(Pass::Read, || Ok(self.functions_losing_toc(&job)))?;
-            }
-            if job.codegen.losing_toc.is_empty() {
-                return Err(error);
-            }
-            *report = unused;
-            self.generate(&job, report)
-        })
+        Compilation { input: self, options, pipeline: &mut Box::default(), report }.file()
     }
+}
 
-    /// The functions whose `musttail` calls are refused until their callers have been told of them.
-    fn functions_losing_toc(&self, job: &Job) -> Vec<brisel_ir::GlobalId> {
-        let mut scratch = brisel_llvm::Scratch::default();
-        brisel_codegen::functions_losing_toc(&self.module, job.codegen.code_model, |id, func| {
-            self.bodies.read(&self.module, id, func, &mut scratch).is_ok()
-        })
-    }
-
-    fn generate(&self, job: &Job, report: &mut Report) -> Result<Vec<u8>> {
-        let (module, options) = (job.module, job.options);
-        let mut object = report.run(Pass::Write, || Object::new(module, options.for_object()))?;
-        report.run(Pass::Write, || brisel_codegen::add_module_assembly(module, &mut object))?;
-        schedule::compile_functions(job, &mut object, report)?;
-        report.run(Pass::Write, || match options.file_type {
-            FileType::Object => object.write_elf(),
-            FileType::Assembly => object.write_assembly(),
-        })
+impl std::fmt::Debug for Input<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Input").field("globals", &self.module.globals.len()).finish_non_exhaustive()
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::decide::Decider;
 use crate::pipeline::locate;
-use crate::{Pass, Profile, Remark, Report, Result, Transform, Tuning};
+use crate::{Pass, Profile, Remark, Report, Result, Transform, Tuning, stack};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::{AttrFlags, Function, GlobalId, Module, Verifier};
 use brisel_llvm::{Bodies, ReadOptions, Scratch, Writer};
@@ -61,6 +61,10 @@ pub struct Optimized {
 /// # Ok::<(), brisel::Error>(())
 /// ```
 pub fn optimize(input: &[u8], options: &OptimizeOptions) -> Result<Optimized> {
+    stack::with_room(|| optimize_module(input, options))
+}
+
+fn optimize_module(input: &[u8], options: &OptimizeOptions) -> Result<Optimized> {
     let (module, bodies) = read(input)?;
     let mut decider = Decider::new(&module, &options.tuning, Some(&options.profile));
     (decider.pins_branches, decider.keeps_remarks) = (options.pin_branches, options.remarks);
@@ -90,6 +94,10 @@ fn run_passes(module: &Module, bodies: &Bodies, decider: &Decider, options: &Opt
 ///
 /// The target is `triple`, or else the module's. It must be Linux, with 64-bit little-endian words.
 pub fn instrument(input: &[u8], triple: Option<&str>) -> Result<Vec<u8>> {
+    stack::with_room(|| instrument_module(input, triple))
+}
+
+fn instrument_module(input: &[u8], triple: Option<&str>) -> Result<Vec<u8>> {
     let (mut module, bodies) = read(input)?;
     let functions: Vec<GlobalId> = module.defined_functions().collect();
     let triple = triple.or(module.triple.as_deref()).unwrap_or_default().to_owned();

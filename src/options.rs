@@ -101,6 +101,7 @@ impl Options {
             code_model: support::code_model(module, self.code_model)?,
             frame_pointer: self.frame_pointer,
             gpr_compares: self.gpr_compares,
+            far_imports: false,
             check_allocation: self.check_allocation,
             losing_toc: Vec::new(),
         })

@@ -126,8 +126,12 @@ impl Report {
 
 #[cold]
 fn internal_error(pass: Pass, panic: &(dyn Any + Send)) -> Error {
+    Error::new(ErrorKind::Internal, format!("the pass `{}` failed: {}", pass.name(), panic_message(panic)))
+}
+
+pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    Error::new(ErrorKind::Internal, format!("the pass `{}` failed: {}", pass.name(), text.unwrap_or("it panicked")))
+    text.unwrap_or("it panicked")
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! A [`Pipeline`] belongs to one thread, and owns the memory that each function reuses.
 
 use crate::decide::Decider;
+use crate::source::Source;
 use crate::{Error, Location, Options, Pass, Report, Result};
 use brisel_codegen::allocate::Allocator;
 use brisel_codegen::emit::Finisher;
@@ -21,7 +22,7 @@ use std::io::Write;
 /// What all threads share.
 pub struct Job<'a, 'input> {
     pub module: &'a Module,
-    pub bodies: &'a Bodies<'input>,
+    pub source: &'a Source<'input>,
     pub options: &'a Options,
     pub codegen: brisel_codegen::Options,
     pub decider: Decider<'a>,
@@ -46,6 +47,14 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    /// Forgets what holds only for the last module, or for its options.
+    pub fn start_module(&mut self) {
+        self.reader = Default::default();
+        self.verifier.start_module();
+        self.subtargets = Subtargets::default();
+        self.is_prepared = false;
+    }
+
     /// Compiles one function. There is no code for one that another module provides, which is only verified.
     /// After an error the pipeline must not be used again.
     pub fn compile(&mut self, job: &Job, id: GlobalId, report: &mut Report) -> Result<Option<FunctionCode>> {
@@ -56,8 +65,8 @@ impl Pipeline {
         let Pipeline { func, flow, mir, .. } = self;
         let module = job.module;
 
-        report.run(Pass::Read, || job.bodies.read(module, id, func, &mut self.reader))?;
-        report.run(Pass::Verify, || self.verifier.verify(module, func, flow))?;
+        report.run(Pass::Read, || job.source.read(module, id, func, &mut self.reader))?;
+        report.run(Pass::Verify, || job.source.verify(module, func, flow, &mut self.verifier))?;
         job.list(Pass::Read, id, report, |text| brisel_llvm::write_function(module, func, text))?;
         if !module.globals[id].is_emitted() {
             return Ok(None);
@@ -150,7 +159,10 @@ impl Job<'_, '_> {
     }
 
     pub fn locate(&self, id: GlobalId, error: Error) -> Error {
-        locate(self.module, self.bodies, id, error)
+        match self.source {
+            Source::Encoded(bodies) => locate(self.module, bodies, id, error),
+            Source::Built(_) => error.in_function(&self.module.globals[id].name),
+        }
     }
 }
 

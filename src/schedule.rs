@@ -17,15 +17,17 @@ const BYTES_PER_THREAD: usize = 128 << 10;
 /// That of a main thread, so that the limits on nesting hold on every thread.
 const STACK_BYTES: usize = 8 << 20;
 
-pub fn compile_functions(job: &Job, object: &mut Object, report: &mut Report) -> Result<()> {
+/// `pipeline` is the calling thread's.
+pub fn compile_functions(job: &Job, object: &mut Object, pipeline: &mut Pipeline, report: &mut Report) -> Result<()> {
     let functions: Vec<GlobalId> = job.module.defined_functions().collect();
     let blank = report.for_thread();
     let next = AtomicUsize::new(0);
     let queue = Mutex::new(Queue { object, report, delivered: 0, waiting: VecDeque::new(), error: None });
     let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
 
-    let work = || {
-        let (mut pipeline, mut report) = (Box::<Pipeline>::default(), blank.clone());
+    let work = |pipeline: &mut Pipeline| {
+        let mut report = blank.clone();
+        pipeline.start_module();
         loop {
             let index = next.fetch_add(1, Relaxed);
             let Some(&id) = functions.get(index) else { break };
@@ -40,13 +42,17 @@ pub fn compile_functions(job: &Job, object: &mut Object, report: &mut Report) ->
         lock().report.add_times(&report);
     };
     match thread_count(job, &functions) {
-        0 | 1 => work(),
+        0 | 1 => work(pipeline),
         count => thread::scope(|scope| {
             // If the system has no more threads to give, those that did start do all the work.
             (1..count).try_for_each(|_| {
-                thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok().map(drop)
+                thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, || work(&mut Box::default()))
+                    .ok()
+                    .map(drop)
             });
-            work();
+            work(pipeline);
         }),
     }
     lock().error.take().map_or(Ok(()), Err)
@@ -56,7 +62,7 @@ fn thread_count(job: &Job, functions: &[GlobalId]) -> usize {
     if !cfg!(feature = "threads") {
         return 1;
     }
-    let bytes: usize = functions.iter().map(|&id| job.bodies.size(id)).sum();
+    let bytes: usize = functions.iter().map(|&id| job.source.size(id)).sum();
     let useful = functions.len().min(bytes / BYTES_PER_THREAD);
     match job.options.threads {
         0 if useful > 1 => useful.min(thread::available_parallelism().map_or(1, usize::from)),

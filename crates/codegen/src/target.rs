@@ -79,6 +79,8 @@ pub struct Options {
     /// For functions without a `frame-pointer`.
     pub frame_pointer: FramePointer,
     pub gpr_compares: GprCompares,
+    /// Whether what the module does not define may be at any distance, even if it is `dso_local`.
+    pub far_imports: bool,
     /// Whether to prove each register allocation right.
     pub check_allocation: bool,
     /// What [`functions_losing_toc`](crate::functions_losing_toc) gives, if that has been asked.
@@ -95,6 +97,7 @@ impl Default for Options {
             code_model: CodeModel::Medium,
             frame_pointer: FramePointer::None,
             gpr_compares: GprCompares::All,
+            far_imports: false,
             check_allocation: cfg!(debug_assertions),
             losing_toc: Vec::new(),
         }
@@ -137,6 +140,7 @@ pub struct Subtarget {
     pub patch_room: [u32; 2],
     pub pic: bool,
     pub code_model: CodeModel,
+    pub far_imports: bool,
     pub frame_pointer: FramePointer,
     pub gpr_compares: GprCompares,
 }
@@ -204,6 +208,7 @@ impl Subtarget {
             minimize_size: attributes.has(AttrFlags::MINSIZE),
             pic: options.pic,
             code_model: options.code_model,
+            far_imports: options.far_imports,
             gpr_compares: options.gpr_compares,
             frame_pointer: match attributes.string("frame-pointer") {
                 Some(b"all") => FramePointer::All,

@@ -141,11 +141,27 @@ impl<'a> Builder<'a> {
         self.push(node)
     }
 
+    /// Member `index` of a struct or array.
+    pub fn extract_value(&mut self, aggregate: Value, index: u32) -> Value {
+        let member = self.module.types.member(self.func.ty(aggregate), index.into());
+        let node = Node::new(Op::ExtractValue, member.map_or(Type::VOID, |(ty, _)| ty), &[aggregate]);
+        let indices = self.func.add_indices(&[index]);
+        self.push(node.with_data(indices))
+    }
+
     pub fn call(&mut self, site: CallSite, callee: Value, arguments: &[Value]) -> Value {
+        self.call_or_invoke(site, callee, arguments, &[])
+    }
+
+    /// A call, or with a normal and an unwinding target an `invoke`.
+    pub fn call_or_invoke(&mut self, site: CallSite, callee: Value, arguments: &[Value], targets: &[Block]) -> Value {
         let result = self.module.types.as_function(site.signature).map_or(Type::VOID, |signature| signature.result);
         let operands: SmallVec<[Value; 8]> = std::iter::once(callee).chain(arguments.iter().copied()).collect();
         let site = self.func.add_call_site(site);
-        let node = self.func.node(Op::Call, result, &operands);
+        let node = match targets {
+            [] => self.func.node(Op::Call, result, &operands),
+            _ => self.func.node_with_targets(Op::Invoke, result, &operands, targets),
+        };
         self.push(node.with_data(site))
     }
 

@@ -2,8 +2,10 @@
 
 use crate::Value;
 
+/// A result whose error is brisel's, unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Whose fault an error is.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum ErrorKind {
     /// The input is not well-formed.
@@ -12,11 +14,18 @@ pub enum ErrorKind {
     Unsupported,
     /// A bug in brisel.
     Internal,
+    /// The JIT was given no address for a symbol.
+    Unresolved,
+    /// The JIT was asked to load code on a host that cannot run it.
+    WrongHost,
+    /// The operating system refused the JIT its memory.
+    System,
 }
 
 /// Where in the input an error lies.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub enum Location {
+    /// In the module as a whole.
     #[default]
     Unknown,
     /// A byte offset into the input.
@@ -25,7 +34,8 @@ pub enum Location {
     Instruction(Value),
 }
 
-/// Boxed, so that a `Result` stays small on the paths that succeed.
+/// What went wrong, and where. It displays as its message alone.
+// Boxed, so that a `Result` stays small on the paths that succeed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{}", .0.message)]
 pub struct Error(Box<Details>);
@@ -39,11 +49,13 @@ struct Details {
 }
 
 impl Error {
+    /// An error without a location.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
         Error(Box::new(Details { kind, message: message.into(), location: Location::Unknown, function: None }))
     }
 
+    /// An error in the input.
     #[cold]
     pub fn malformed(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Malformed, message)
@@ -66,19 +78,23 @@ impl Error {
         if self.0.location == Location::Unknown { self.at(Location::Instruction(instruction)) } else { self }
     }
 
+    /// Names the function.
     pub fn in_function(mut self, name: &[u8]) -> Error {
         self.0.function = Some(name.into());
         self
     }
 
+    /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
+    /// Where in the input it lies.
     pub fn location(&self) -> Location {
         self.0.location
     }
 
+    /// The name of the function in which it lies.
     pub fn function(&self) -> Option<&[u8]> {
         self.0.function.as_deref()
     }

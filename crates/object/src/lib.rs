@@ -1,8 +1,8 @@
-//! Finished POWER code and data out, as ELF or assembly text.
+//! Finished POWER code and data out, as ELF, as assembly text, or as an image to load into memory.
 //!
 //! An [`Object`] lays out a module's variables, takes its compiled functions one by one, and lowers all of it to one
-//! model of sections, symbols and relocations. Both writers print that model and decide nothing, so that assembly text
-//! and object file cannot differ.
+//! model of sections, symbols and relocations. The writers print that model and decide nothing, so that assembly text,
+//! object file and image cannot differ.
 
 mod annex;
 mod assembly;
@@ -12,6 +12,7 @@ mod eh_frame;
 mod elf;
 mod exceptions;
 mod functions;
+mod image;
 mod initializer;
 mod model;
 mod placement;
@@ -22,6 +23,7 @@ mod variables;
 pub use annex::{Annex, AnnexSymbol, Field, Part, SectionName};
 pub use code::*;
 pub use dwarf::{Derivation, Home, Residence, SourceMap, SourceVariable, SourceVariables};
+pub use image::{Exports, Image, Protection};
 
 use brisel_ir::{Block, Error, GlobalId, Module, Result};
 use model::{Model, SymbolId};
@@ -93,6 +95,14 @@ impl<'m> Object<'m> {
         let mut model = self.finish()?;
         eh_frame::add(&mut model)?;
         elf::write(&model)
+    }
+
+    /// The same code and data, laid out to be loaded into memory. Calls reach any distance if each function has a
+    /// section of its own.
+    pub fn write_image(self) -> Result<Image> {
+        let mut model = self.finish()?;
+        eh_frame::add(&mut model)?;
+        image::lay_out(model)
     }
 
     /// Text from which GNU as or clang makes the same code and data as [`Self::write_elf`] gives.

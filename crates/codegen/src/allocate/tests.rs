@@ -22,6 +22,7 @@ const TARGET: Subtarget = Subtarget {
     patch_room: [0; 2],
     pic: false,
     code_model: CodeModel::Medium,
+    far_imports: false,
     gpr_compares: GprCompares::All,
     frame_pointer: FramePointer::None,
 };

@@ -43,6 +43,7 @@ impl Context<'_> {
                 Symbol::Global(id) => {
                     let global = &self.module.globals[id];
                     global.dso_local
+                        && (!self.target.far_imports || global.is_emitted())
                         && !matches!(global.linkage, Linkage::ExternWeak | Linkage::Common)
                         && !matches!(global.kind, GlobalKind::IFunc(_))
                         && global.as_variable().is_none_or(|variable| variable.code_model != Some(CodeModel::Large))

@@ -50,7 +50,7 @@ struct BlockState {
     thrower: Value,
 }
 
-/// Checks function bodies. It keeps its memory from one to the next, and serves one module only.
+/// Checks function bodies. It keeps its memory from one to the next, and serves one module at a time.
 #[derive(Debug, Default)]
 pub struct Verifier {
     blocks: EntityVec<Block, BlockState>,
@@ -64,6 +64,11 @@ pub struct Verifier {
 }
 
 impl Verifier {
+    /// Forgets what it knows of the last module.
+    pub fn start_module(&mut self) {
+        self.addressed_blocks = None;
+    }
+
     /// Checks a body as a reader made it. On success, [`ControlFlow::compute_graph`] has been done.
     pub fn verify(&mut self, module: &Module, func: &Function, flow: &mut ControlFlow) -> Result<()> {
         self.check_body(module, func, flow).map_err(|error| error.in_function(&module.globals[func.id].name))
