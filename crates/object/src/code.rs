@@ -189,6 +189,9 @@ pub enum Clause {
     Filter(Vec<u32>),
 }
 
+/// The unit of [`FunctionCode::other_starts`].
+pub const START_STEP: u32 = 16;
+
 #[derive(Clone, Debug, Default)]
 pub struct FunctionCode {
     pub id: GlobalId,
@@ -196,6 +199,8 @@ pub struct FunctionCode {
     pub bytes: Vec<u8>,
     /// In bytes. The function's own `align` is honoured as well.
     pub align: u32,
+    /// Bit `n` says that the code may as well start `n` times [`START_STEP`] bytes after a multiple of `align`.
+    pub other_starts: u8,
     pub local_entry: LocalEntry,
     /// By the offset of the instruction, ascending; at most one for each.
     pub fixups: Vec<(u32, Reference)>,

@@ -1,8 +1,8 @@
 //! Adding a compiled function: its code, its tables, and the `.toc` entries and literals that it shares with others.
 
-use crate::model::{Header, Place, Procedure, Relocation, RelocationKind, SectionId, SymbolId};
+use crate::model::{Header, NOP, Place, Procedure, Relocation, RelocationKind, SectionId, SymbolId};
 use crate::placement::Contents;
-use crate::{Fixup, FunctionCode, Literal, Object, Reference, Symbol};
+use crate::{Fixup, FunctionCode, Literal, Object, Reference, START_STEP, Symbol};
 use brisel_ir::{AttrFlags, ConstId, Error, ErrorKind, Result};
 
 impl Object<'_> {
@@ -27,7 +27,10 @@ impl Object<'_> {
         let marked = marked.into_iter().find(|&(flag, _)| attributes.has(flag)).map(|(_, word)| word.as_bytes());
         let section =
             self.section_for(code.id, Contents::Code, marked.or(code.section_prefix.as_deref()), code.associated);
-        let align = global.align.unwrap_or(4).max(code.align.into()).max(4);
+        let mut align = global.align.unwrap_or(4).max(code.align.into()).max(4);
+        if global.align.unwrap_or(4) <= START_STEP.into() && header.prefix.is_none() && code.prefix.is_empty() {
+            align = self.skip_to_first_start(&code, section, align)?;
+        }
         self.add_prefixes(&code, header.prefix, section, align)?;
         let (start, base) = self.model.append_labelled(section, align, &code.bytes)?;
         let symbol = &mut self.model.symbols[SymbolId(code.id.0)];
@@ -69,6 +72,18 @@ impl Object<'_> {
         let unwind = unwinds.then(|| std::mem::take(&mut code.unwind));
         self.model.procedures.push(Procedure { start, size, unwind, handlers });
         self.add_annexes(&code, &labels, Some((section, base)))
+    }
+
+    /// Pads the section up to the nearest place that suits the code. Returns the alignment that is left to ask for.
+    fn skip_to_first_start(&mut self, code: &FunctionCode, section: SectionId, align: u64) -> Result<u64> {
+        let step = align.min(START_STEP.into());
+        while let offset @ 1.. = self.model.append(section, step, &[], 0)? % align
+            && code.other_starts >> (offset / step).min(7) & 1 == 0
+        {
+            self.model.append(section, 1, &NOP, NOP.len() as u64)?;
+        }
+        self.model.sections[section].align = align.max(self.model.sections[section].align);
+        Ok(step)
     }
 
     /// Appends the data that precedes the code, placed so that it ends on a multiple of `align`.

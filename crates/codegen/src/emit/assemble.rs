@@ -9,7 +9,9 @@ use crate::layout::{FETCH_BYTES, Goal, Placed};
 use crate::mir::{Block, Function};
 use brisel_ir::{EntityVec, Error, Result, Value};
 use brisel_isa::{CrBit, Inst, Op, Reg, pack2};
-use brisel_object::{CallSite, DwarfRegister, Fixup, FunctionCode, LocalEntry, Reference, Symbol, UnwindStep};
+use brisel_object::{
+    CallSite, DwarfRegister, Fixup, FunctionCode, LocalEntry, Reference, START_STEP, Symbol, UnwindStep,
+};
 
 const BRANCH_REACH: u32 = 1 << 15;
 const JUMP_REACH: u64 = 1 << 25;
@@ -66,6 +68,13 @@ fn size_bound(body: &Body, placed: &Placed) -> u32 {
         + u32::from(placed.jump.is_some()))
 }
 
+/// Rules out some places for the function, each given by its distance from a multiple of [`PREFIX_BOUNDARY`].
+fn forbid_starts(code: &mut FunctionCode, is_bad: impl Fn(u32) -> bool) {
+    for index in (1..PREFIX_BOUNDARY / START_STEP).filter(|index| is_bad(index * START_STEP)) {
+        code.other_starts &= !(1 << index);
+    }
+}
+
 impl Assembler {
     pub fn run(&mut self, job: &Job<'_>, code: &mut FunctionCode) -> Result<()> {
         self.offsets.reset(job.body.pieces.len(), UNPLACED);
@@ -75,6 +84,7 @@ impl Assembler {
         }
         self.find_far_branches(job, size as u32);
         code.bytes.reserve(size as usize + 12);
+        code.other_starts = 0b1110;
         if job.body.has_prefixed {
             code.align = code.align.max(PREFIX_BOUNDARY);
         }
@@ -146,6 +156,8 @@ impl Assembler {
         if let Some(hot_loop) = placed.hot_loop {
             code.align = code.align.max(FETCH_BYTES);
             (0..hot_loop.padding(offset(code)) / 4).for_each(|_| put(code, Op::Nop, &[], 0));
+            let at = offset(code);
+            forbid_starts(code, |start| hot_loop.fetches(start + at) > hot_loop.fetches(at));
         }
         if !placed.is_copy {
             self.offsets[placed.piece] = offset(code);
@@ -184,14 +196,20 @@ impl Assembler {
     }
 
     fn noted_word(&mut self, job: &Job<'_>, bits: u32, note: &Note, code: &mut FunctionCode) {
-        if matches!(note, Note::Prefix(_)) && offset(code) % PREFIX_BOUNDARY == PREFIX_BOUNDARY - 4 {
-            put(code, Op::Nop, &[], 0);
+        if let Note::Prefix(_) = note {
+            let crosses = |offset: u32| offset % PREFIX_BOUNDARY == PREFIX_BOUNDARY - 4;
+            if crosses(offset(code)) {
+                put(code, Op::Nop, &[], 0);
+            }
+            let at = offset(code);
+            forbid_starts(code, |start| crosses(start + at));
         }
         if let Note::Annex(index) = *note {
             return code.annexes.push((offset(code), job.body.annexes[index as usize].clone()));
         }
         if let Note::Align(align) = *note {
             code.align = code.align.max(align);
+            forbid_starts(code, |start| start % align != 0);
             return (0..offset(code).wrapping_neg() % align / 4).for_each(|_| put(code, Op::Nop, &[], 0));
         }
         let start = offset(code);

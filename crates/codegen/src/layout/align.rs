@@ -24,11 +24,15 @@ pub(crate) struct HotLoop {
 }
 
 impl HotLoop {
+    /// How many groups the loop lies in if it starts at `offset`.
+    pub fn fetches(self, offset: u32) -> u32 {
+        (offset % FETCH_BYTES + self.bytes).div_ceil(FETCH_BYTES)
+    }
+
     /// The bytes of `nop`s to put before the loop, which would otherwise start at `offset`.
     pub fn padding(self, offset: u32) -> u32 {
         let padding = offset.wrapping_neg() % FETCH_BYTES;
-        let saves_a_fetch =
-            (offset % FETCH_BYTES + self.bytes).div_ceil(FETCH_BYTES) > self.bytes.div_ceil(FETCH_BYTES);
+        let saves_a_fetch = self.fetches(offset) > self.fetches(0);
         if saves_a_fetch && (!self.is_fallen_into || padding <= MAX_EXECUTED_PADDING) { padding } else { 0 }
     }
 }
