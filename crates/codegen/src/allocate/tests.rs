@@ -14,6 +14,8 @@ const TARGET: Subtarget = Subtarget {
     cpu: Cpu::Pwr8,
     quadword_atomics: true,
     pc_relative: false,
+    loses_toc: false,
+    long_calls: false,
     prefixed: false,
     level: OptLevel::O2,
     optimize_size: false,
