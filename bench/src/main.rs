@@ -1,16 +1,18 @@
 //! Compiles real programs with brisel and with `llc-22`, runs both builds under QEMU, and prints the figures side by
 //! side. A build that prints something other than llc's is an error. `docs/performance.md` describes the method.
 
+mod chart;
 mod cycles;
 mod measure;
+mod phases;
 mod programs;
+mod table;
 mod trace;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use measure::Figures;
 use programs::Program;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 /// Compares brisel with llc-22 on real programs.
@@ -30,6 +32,12 @@ struct Settings {
     /// The median of this many compilations counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     repeats: u16,
+    /// Gives the time of each pass for an IR instruction instead
+    #[arg(long, group = "instead")]
+    passes: bool,
+    /// Draws compile time against executed instructions instead, at -O0 and -O2
+    #[arg(long, value_name = "FILE.svg", group = "instead")]
+    chart: Option<PathBuf>,
     /// Where the IR and the builds are kept
     #[arg(long, default_value = "target/bench")]
     cache: PathBuf,
@@ -39,42 +47,27 @@ const HERE: &str = env!("CARGO_MANIFEST_DIR");
 const TRIPLE: &str = "powerpc64le-unknown-linux-gnu";
 const LINKER: &str = "powerpc64le-linux-gnu-g++";
 
-/// Each column's title, and the digits after its point.
-const COLUMNS: [(&str, usize); 5] = [
-    ("CPU time, s", 3),
-    ("peak memory, MiB", 1),
-    ("size, KiB", 0),
-    ("executed, millions", 1),
-    ("modelled cycles, millions", 1),
-];
-
 fn main() -> Result<()> {
     let mut settings = Settings::parse();
     std::fs::create_dir_all(&settings.cache)?;
     settings.cache = settings.cache.canonicalize()?;
     let programs = Program::select(&settings.names)?;
     let plugin = trace::build_plugin(&settings.cache)?;
-
-    println!("{:8}{}", "", COLUMNS.map(|(title, _)| format!("{title:>26}")).concat());
-    println!("{:8}{}", "", format!("{:>10}{:>9}{:>7}", "llc", "brisel", "ratio").repeat(COLUMNS.len()));
-    let mut logarithms = [0.0; COLUMNS.len()];
+    let mut modules = Vec::new();
     for (name, program) in &programs {
-        let bitcode =
-            program.bitcode(name, &settings.cpu, &settings.cache).with_context(|| format!("cannot build {name}"))?;
-        let llc = Figures::of(Path::new("llc-22"), &bitcode, &plugin, &settings)?;
-        let ours = Figures::of(&settings.brisel, &bitcode, &plugin, &settings)?;
-        ensure!(ours.printed == llc.printed, "brisel's build of {name} prints something other than llc's");
-        print!("{name:8}");
-        for (column, (_, digits)) in COLUMNS.into_iter().enumerate() {
-            let (llc, ours) = (llc.columns[column], ours.columns[column]);
-            print!("{llc:>10.digits$}{ours:>9.digits$}{:>7.3}", ours / llc);
-            logarithms[column] += (ours / llc).ln();
-        }
-        println!();
+        let bitcode = program.bitcode(name, &settings.cpu, &settings.cache);
+        modules.push((name.as_str(), bitcode.with_context(|| format!("cannot build {name}"))?));
     }
-    let means = logarithms.map(|sum| format!("{:>26.3}", (sum / programs.len() as f64).exp()));
-    println!("{:8}{}\n\nThe mean is geometric. Executed instructions are counted under QEMU.", "mean", means.concat());
-    Ok(())
+    match &settings.chart {
+        Some(file) => chart::draw(file, &modules, &plugin, &settings),
+        None if settings.passes => phases::print(&modules, &settings),
+        None => table::print(&modules, &plugin, &settings),
+    }
+}
+
+fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }
 
 /// Runs a command that must succeed, and returns what it prints.
