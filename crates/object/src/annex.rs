@@ -5,7 +5,7 @@
 
 use crate::model::{Binding, Group, Header, Place, Procedure, Relocation, RelocationKind, SectionId, SymbolId};
 use crate::placement::{Contents, named_header};
-use crate::{FunctionCode, LocalEntry, Object, Reference, Symbol};
+use crate::{FunctionCode, LocalEntry, Object, Reference, Symbol, UnwindStep};
 use brisel_ir::{Bytes, Error, Result, Visibility};
 use object::elf;
 use std::ops::Range;
@@ -56,6 +56,17 @@ pub struct Part {
     pub fields: Vec<(u32, Field)>,
     /// Where the instructions are.
     pub instructions: Vec<Range<u32>>,
+    /// Ascending. In a function's own code there is at most one, which has no end.
+    pub frames: Vec<HandwrittenFrame>,
+}
+
+/// What lies between `.cfi_startproc` and `.cfi_endproc`.
+#[derive(Clone, Debug, Default)]
+pub struct HandwrittenFrame {
+    pub start: u32,
+    pub end: Option<u32>,
+    /// By their offsets from the start.
+    pub steps: Vec<(u32, UnwindStep)>,
 }
 
 /// The operands of `.section`.
@@ -68,6 +79,8 @@ pub struct SectionName {
     pub kind: Bytes,
     pub entry_size: u8,
     pub comdat: Option<Bytes>,
+    /// Whether it joins the group of the function that has the `asm` statement.
+    pub follows_function: bool,
 }
 
 /// Something that the linker fills in.
@@ -92,6 +105,10 @@ pub struct AnnexSymbol {
     /// The directives `.globl`, `.weak`, `.local`, `.hidden` and `.protected`, and the types from `.type`.
     pub marks: Vec<Bytes>,
     pub size: Option<u64>,
+    /// The alignment from `.comm`.
+    pub common_align: Option<u64>,
+    /// Whether the value gives way to any other, since an `asm` statement may be repeated.
+    pub is_tentative: bool,
     pub local_entry: LocalEntry,
     /// The names from `.symver`.
     pub versions: Vec<Bytes>,
@@ -110,6 +127,27 @@ pub(crate) type PartLabels = Vec<Vec<SymbolId>>;
 fn named<T: Copy>(table: &[(T, &str)], what: &str, word: &[u8]) -> Result<T> {
     let row = table.iter().find(|row| row.1.as_bytes() == word);
     row.map(|row| row.0).ok_or_else(|| Error::unsupported(format_args!("the {what} `{}`", word.escape_ascii())))
+}
+
+impl Part {
+    /// The frames, and the stretches of instructions outside them, ascending.
+    fn procedures(&self) -> Result<Vec<(Range<u32>, Option<&HandwrittenFrame>)>> {
+        let (mut procedures, mut gap_start) = (Vec::new(), 0);
+        for frame in self.frames.iter().map(Some).chain([None]) {
+            let range = frame.map_or(u32::MAX..u32::MAX, |frame| frame.start..frame.end.unwrap_or(frame.start));
+            let runs = &self.instructions[self.instructions.partition_point(|run| run.end <= gap_start)..];
+            let runs = runs.iter().map(|run| run.start.max(gap_start)..run.end.min(range.start));
+            procedures.extend(runs.take_while(|run| !run.is_empty()).map(|run| (run, None)));
+            let fields = &self.fields[self.fields.partition_point(|field| field.0 < range.start)..];
+            if fields.iter().take_while(|field| field.0 < range.end).any(|field| matches!(field.1, Field::Data { .. }))
+            {
+                return Err(Error::unsupported("an address as data between `.cfi_startproc` and `.cfi_endproc`"));
+            }
+            gap_start = range.end;
+            procedures.extend(frame.filter(|_| !range.is_empty()).map(|frame| (range, Some(frame))));
+        }
+        Ok(procedures)
+    }
 }
 
 impl<'m> Object<'m> {
@@ -145,7 +183,10 @@ impl<'m> Object<'m> {
     }
 
     fn add_part(&mut self, code: &FunctionCode, labels: &[SymbolId], part: &Part) -> Result<Place> {
-        let header = self.header_of(&part.section)?;
+        let mut header = self.header_of(&part.section)?;
+        if part.section.follows_function {
+            header.group = self.group_of(code.id);
+        }
         let is_blank = header.kind == elf::SHT_NOBITS && part.fields.is_empty() && part.bytes.iter().all(|&b| b == 0);
         let (section, contents) = (self.model.section(header), if is_blank { &[] } else { &*part.bytes });
         let start = self.model.append(section, part.align.max(1).into(), contents, part.bytes.len() as u64)?;
@@ -164,14 +205,10 @@ impl<'m> Object<'m> {
             let offset = start + u64::from(offset);
             self.model.sections[section].relocations.push(Relocation { offset, kind, symbol, addend });
         }
-        for range in &part.instructions {
+        for (range, unwind) in part.procedures()? {
             let start = self.model.label(Place::In(section, start + u64::from(range.start)));
-            self.model.procedures.push(Procedure {
-                start,
-                size: range.end - range.start,
-                unwind: None,
-                handlers: None,
-            });
+            let unwind = unwind.map(|frame| frame.steps.clone());
+            self.model.procedures.push(Procedure { start, size: range.end - range.start, unwind, handlers: None });
         }
         Ok(Place::In(section, start))
     }
@@ -192,7 +229,7 @@ impl<'m> Object<'m> {
         if !is_known {
             header.flags = elf::SectionFlags(0);
         }
-        for letter in section.flags.iter().flatten().filter(|&&letter| letter != b'G') {
+        for letter in section.flags.iter().flatten().filter(|&&letter| !b"G?".contains(&letter)) {
             let flag = FLAG_LETTERS.iter().find(|flag| flag.1 == *letter && flag.1 != b'o');
             let refusal = || Error::unsupported(format_args!("the section flag `{}`", letter.escape_ascii()));
             header.flags |= flag.ok_or_else(refusal)?.0;
@@ -211,10 +248,14 @@ impl<'m> Object<'m> {
 
     fn add_symbol(&mut self, code: &FunctionCode, labels: &[SymbolId], said: &AnnexSymbol) -> Result<()> {
         let id = self.extern_symbol(&said.name);
+        let is_emitted = self.module.globals.get(id.0 as usize).is_some_and(|global| global.is_emitted());
+        let defined_twice = || Error::malformed(format!("symbol `{}` is defined twice", said.name.escape_ascii()));
         if let Some((base, offset)) = said.value {
-            let is_emitted = self.module.globals.get(id.0 as usize).is_some_and(|global| global.is_emitted());
             if is_emitted || !self.defined_by_hand.insert(id) {
-                return Err(Error::malformed(format!("symbol `{}` is defined twice", said.name.escape_ascii())));
+                if said.is_tentative {
+                    return Ok(());
+                }
+                return Err(defined_twice());
             }
             if self.model.symbols[id].binding == Binding::Global {
                 self.model.symbols[id].binding = Binding::Local;
@@ -223,6 +264,12 @@ impl<'m> Object<'m> {
                 Some(base) => self.deferred.aliases.push((id, base, offset)),
                 None => self.model.symbols[id].place = Place::Absolute(offset as u64),
             }
+        }
+        if let Some(align) = said.common_align {
+            if is_emitted || self.defined_by_hand.contains(&id) {
+                return Err(defined_twice());
+            }
+            (self.model.symbols[id].place, self.model.symbols[id].kind) = (Place::Common { align }, elf::STT_OBJECT);
         }
         self.deferred.versions.extend(said.versions.iter().map(|version| (id, version.clone())));
         let symbol = &mut self.model.symbols[id];

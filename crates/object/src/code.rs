@@ -61,7 +61,7 @@ pub enum Fixup {
     /// The symbol, which is [`Symbol::TocBase`], minus the function's start.
     GlobalEntryHa,
     GlobalEntryLo,
-    /// `b` or `bl` in code that keeps no TOC pointer. This and the rest are for POWER10.
+    /// `b` or `bl` in code that keeps no TOC pointer. This and those up to `TlsRelative` are for POWER10.
     CallNoToc,
     /// `@pcrel`: the address relative to a prefixed instruction.
     Relative,
@@ -73,6 +73,7 @@ pub enum Fixup {
     TlsLdCallNoToc,
     GotTprelRelative,
     TlsRelative,
+    Handwritten(crate::Handwritten),
 }
 
 impl Fixup {
@@ -151,7 +152,7 @@ pub enum UnwindStep {
     CfaRegister(DwarfRegister),
     /// The CFA is now this far above the same register.
     CfaOffset(u64),
-    /// The caller's value is in memory, this far from the CFA; a multiple of 4.
+    /// The caller's value is in memory, this far from the CFA; a multiple of 8.
     SavedAt(DwarfRegister, i32),
     /// The caller's value of the first register is in the second.
     InRegister(DwarfRegister, DwarfRegister),
@@ -161,6 +162,8 @@ pub enum UnwindStep {
     Remember,
     /// Pops it.
     Recall,
+    /// One byte of DWARF's call frame instructions.
+    Raw(u8),
 }
 
 /// Code from which an exception may come. A function that has any lists all such code.

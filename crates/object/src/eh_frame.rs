@@ -15,7 +15,8 @@ pub const RELATIVE: u8 = 0x1b;
 pub const INDIRECT_RELATIVE: u8 = 0x80 | RELATIVE;
 
 const CODE_UNIT: u8 = 4;
-const DATA_UNIT: i32 = -4;
+/// That of assemblers, on which `.cfi_escape` counts.
+const DATA_UNIT: i32 = -8;
 
 const ADVANCE: u8 = 0x40;
 const OFFSET: u8 = 0x80;
@@ -125,6 +126,7 @@ impl Frames {
                 UnwindStep::InRegister(register, holder) => out.extend([REGISTER, register.0, holder.0]),
                 UnwindStep::Restored(DwarfRegister(register @ ..0x40)) => out.push(RESTORE | register),
                 UnwindStep::Restored(register) => out.extend([RESTORE_EXTENDED, register.0]),
+                UnwindStep::Raw(byte) => out.push(byte),
                 UnwindStep::Remember => out.push(REMEMBER),
                 UnwindStep::Recall => out.push(RECALL),
             }

@@ -60,6 +60,7 @@ fn relocation_type(kind: RelocationKind) -> elf::RelocationType {
         Fixup::TprelLo => elf::R_PPC64_TPREL16_LO,
         Fixup::GlobalEntryHa => elf::R_PPC64_REL16_HA,
         Fixup::GlobalEntryLo => elf::R_PPC64_REL16_LO,
+        Fixup::Handwritten(kind) => kind.relocation_type(),
         Fixup::CallNoToc => R_PPC64_REL24_NOTOC,
         Fixup::Relative => R_PPC64_PCREL34,
         Fixup::GotRelative => R_PPC64_GOT_PCREL34,

@@ -12,6 +12,7 @@ mod eh_frame;
 mod elf;
 mod exceptions;
 mod functions;
+mod handwritten;
 mod image;
 mod initializer;
 mod model;
@@ -20,9 +21,11 @@ mod special;
 mod symbols;
 mod variables;
 
-pub use annex::{Annex, AnnexSymbol, Field, Part, SectionName};
+pub use annex::{Annex, AnnexSymbol, Field, HandwrittenFrame, Part, SectionName};
 pub use code::*;
 pub use dwarf::{Derivation, Home, Residence, SourceMap, SourceVariable, SourceVariables};
+pub use eh_frame::{write_signed, write_unsigned};
+pub use handwritten::Handwritten;
 pub use image::{Exports, Image, Protection};
 
 use brisel_ir::{Block, Error, GlobalId, Module, Result};

@@ -70,9 +70,19 @@ impl<'a> Cursor<'a> {
         taken
     }
 
-    /// A name or a number; empty if there is none.
+    /// A name, which may be in quotes, or a number; empty if there is none.
     pub fn word(&mut self) -> &'a [u8] {
         self.rest = self.rest.trim_ascii_start();
+        if let [b'"', inner @ ..] = self.rest
+            && let Some(end) = inner.iter().position(|byte| b"\"\\".contains(byte)).filter(|&end| inner[end] == b'"')
+        {
+            self.rest = &inner[end + 1..];
+            return &inner[..end];
+        }
+        self.plain_word()
+    }
+
+    pub fn plain_word(&mut self) -> &'a [u8] {
         self.take_while(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte) || !byte.is_ascii())
     }
 

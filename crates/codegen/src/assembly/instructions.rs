@@ -5,7 +5,7 @@ use super::mistake;
 use super::statements::Pass;
 use brisel_ir::{Error, Result};
 use brisel_isa::{Inst, Mnemonic, Op};
-use brisel_object::{Field, Fixup, Reference, Symbol};
+use brisel_object::{Field, Fixup, Handwritten, Reference, Symbol};
 use smallvec::SmallVec;
 
 /// A prefixed instruction must not cross a boundary of this many bytes.
@@ -83,10 +83,10 @@ impl Pass<'_, '_> {
             Some((Term(Base::Symbol(symbol), addend), modifier)) => (symbol, addend, fixup(inst.op, modifier)?),
             // The usual way to find the TOC: `.TOC.-0b@ha` and `@l`.
             Some((Term(Base::Relative(symbol, part), addend), half @ (b"@ha" | b"@l")))
-                if Base::Symbol(Symbol::Part(part)) == here.0
-                    && matches!(inst.op, Op::Addi | Op::Addis)
-                    && !self.is_in_function() =>
+                if Base::Symbol(Symbol::Part(part)) == here.0 && matches!(inst.op, Op::Addi | Op::Addis) =>
             {
+                // In a function it counts from the instruction, until the statement has its place.
+                let addend = addend.wrapping_add(if self.is_in_function() { here.1 } else { 0 });
                 (symbol, addend, if half == b"@ha" { Fixup::GlobalEntryHa } else { Fixup::GlobalEntryLo })
             }
             Some(_) => return Err(Error::unsupported("this difference of addresses")),
@@ -116,7 +116,13 @@ pub(super) fn halfword(term: Term, modifier: &[u8]) -> Result<u16> {
 fn fixup(op: Op, modifier: &[u8]) -> Result<Fixup> {
     // The alignment of a 16-bit field, which decides the relocation.
     let field = (op.size() == 4 && !op.effects().contains(brisel_isa::Effects::BRANCH)).then(|| op.info().disp_align);
-    Ok(match (&*modifier.to_ascii_lowercase(), field) {
+    let modifier = &*modifier.to_ascii_lowercase();
+    if let Some(part) = Handwritten::half(modifier).filter(|_| field == Some(1)) {
+        return Ok(Fixup::Handwritten(part));
+    }
+    Ok(match (modifier, field) {
+        (b"@l", Some(4)) => Fixup::Handwritten(Handwritten::LoDs),
+        (b"", _) if matches!(op, Op::Bc | Op::Bcl) => Fixup::Handwritten(Handwritten::Branch),
         (b"", _) if matches!(op, Op::B | Op::Bl) => Fixup::Call,
         (b"@notoc", _) if matches!(op, Op::B | Op::Bl) => Fixup::CallNoToc,
         (b"@pcrel", _) if op.size() == 8 => Fixup::Relative,

@@ -3,16 +3,22 @@
 //! It runs after register allocation, because a template may compute with the numbers of its registers. Each statement
 //! of inline assembly is assembled alone, so its labels are its own and its code can be moved or copied whole.
 
+mod blocks;
+mod data;
 mod expression;
 mod instructions;
+mod macros;
 mod sections;
 mod statements;
 mod template;
+mod unwind;
 
-pub(crate) use statements::assemble;
+pub use statements::Definitions;
+pub(crate) use statements::{Host, assemble};
 pub use template::{Argument, Template};
 
-use brisel_ir::{Error, Result};
+use brisel_ir::metadata::Field;
+use brisel_ir::{Error, Location, Result};
 use brisel_object::Object;
 
 /// Assembles a module's own assembly into its object.
@@ -21,8 +27,27 @@ pub fn add_module_assembly(module: &brisel_ir::Module, object: &mut Object<'_>) 
         return Ok(());
     }
     let mut names = Vec::new();
-    let annex = assemble(&module.assembly, None, &mut names)?;
+    let annex = assemble(&module.assembly, None, &mut names)?.annex;
     object.add_assembly(annex, names)
+}
+
+/// The macros and numbers of a module's own assembly. A mistake in that is [`add_module_assembly`]'s to report.
+pub(crate) fn definitions(module: &brisel_ir::Module) -> Definitions {
+    assemble(&module.assembly, None, &mut Vec::new()).unwrap_or_default().definitions
+}
+
+/// Adds the place of an `asm` statement in the source to an error in it, if debug information has that.
+#[cold]
+pub(crate) fn at_source_line(error: Error, module: &brisel_ir::Module, func: &brisel_ir::Function) -> Error {
+    let Location::Instruction(statement) = error.location() else { return error };
+    let (view, location) = (func.metadata_view(module), func.location(statement));
+    let file = view.child(view.child(location, Field::Scope), Field::File);
+    let Some((name, line)) = view.string(view.child(file, Field::Filename)).zip(view.number(location, Field::Line))
+    else {
+        return error;
+    };
+    let name = String::from_utf8_lossy(name).replace(char::is_control, " ");
+    Error::new(error.kind(), format!("{name}:{line}: {error}")).at(error.location())
 }
 
 fn mistake<T>(message: impl Into<String>) -> Result<T> {

@@ -1,5 +1,6 @@
 //! The directives that change section or describe a symbol.
 
+use super::data::check_alignment;
 use super::expression::{Base, Cursor, Term};
 use super::mistake;
 use super::statements::Pass;
@@ -79,8 +80,30 @@ impl<'text> Pass<'_, 'text> {
                     _ => return mistake("a local entry must be 0, 1, 4, 8, 16, 32 or 64"),
                 }
             }
+            b".comm" | b".lcomm" => self.common(cursor, directive == b".lcomm")?,
             b".abiversion" if self.size(cursor)? == 2 => {}
             _ => return Err(Error::unsupported(format_args!("the directive `{}`", directive.escape_ascii()))),
+        }
+        Ok(())
+    }
+
+    fn common(&mut self, cursor: &mut Cursor<'text>, is_local: bool) -> Result<()> {
+        let name = Cursor::new(cursor.rest).word();
+        let is_local = self.described(cursor)?.marks.iter().any(|mark| **mark == *b".local") || is_local;
+        cursor.expect(",")?;
+        let size = self.size(cursor)?;
+        let align = if cursor.eat(",") { self.size(cursor)?.max(1) } else { size.min(16).next_power_of_two() };
+        check_alignment(align)?;
+        self.symbol(name).size = Some(size as u64);
+        if is_local {
+            let saved = (self.current, self.previous);
+            self.enter(SectionName { name: b".bss"[..].into(), ..SectionName::default() });
+            self.align_to(align, None, align)?;
+            self.define(name)?;
+            self.fill(size, Some(0))?;
+            (self.current, self.previous) = saved;
+        } else {
+            self.symbol(name).common_align = Some(align as u64);
         }
         Ok(())
     }
@@ -100,6 +123,11 @@ impl<'text> Pass<'_, 'text> {
                 cursor.expect(",")?;
                 let size = u8::try_from(self.size(cursor)?).ok().filter(|&size| size > 0);
                 section.entry_size = size.ok_or_else(|| Error::unsupported("this size of a section's entries"))?;
+            }
+            if flags.contains(&b'?') {
+                let enclosing = &self.annex.parts[self.current].section;
+                section.comdat = enclosing.comdat.clone();
+                section.follows_function = enclosing.follows_function || self.is_in_function();
             }
             if flags.contains(&b'G') {
                 cursor.expect(",")?;
@@ -139,7 +167,9 @@ impl<'text> Pass<'_, 'text> {
     /// Gives its value to each symbol that the text defines.
     pub(super) fn define_symbols(&mut self) -> Result<()> {
         for symbol in &mut self.annex.symbols {
-            let label = || self.labels.get(&*symbol.name)?.first().copied();
+            let label =
+                || self.labels.get(&*symbol.name)?.first().copied().filter(|_| self.passed.contains_key(&*symbol.name));
+            symbol.is_tentative = self.host.is_some() && !symbol.marks.iter().any(|mark| mark.starts_with(b".glob"));
             symbol.value = match self.values.get(&*symbol.name).copied().or_else(label) {
                 None => None,
                 Some(Term(Base::Zero, number)) => Some((None, number)),

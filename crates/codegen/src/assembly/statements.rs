@@ -1,55 +1,79 @@
-//! Statements, labels, and the directives for data and repetition.
+//! Statements, labels and values.
 //!
-//! The text is gone through twice: once to place the labels, and once to encode. Only the second pass reports what is
-//! wrong with an instruction, since the first does not know the labels ahead.
+//! The text is gone through once to place the labels, and again to encode; and then again while a label moves, as it does
+//! when the size of something depends on a later one. Only the later passes report what is wrong with an instruction,
+//! since the first does not know the labels ahead.
 
+use super::blocks::{Block, Statements};
 use super::expression::{Base, Cursor, Term, local_reference};
 use super::instructions::halfword;
+use super::macros::Macro;
 use super::sections::is_private;
 use super::{Argument, mistake, quoting};
 use brisel_ir::{Bytes, Error, Result};
-use brisel_isa::{Inst, Op, register_number};
-use brisel_object::{Annex, Field, Part, SectionName, Symbol};
-use rustc_hash::FxHashMap;
+use brisel_isa::register_number;
+use brisel_object::{Annex, Part, SectionName, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// The most bytes of code, and the most bytes of text once it is repeated.
 const MAX_SIZE: usize = 1 << 24;
-const MAX_ALIGN: usize = 1 << 16;
-const MAX_NESTING: u32 = 32;
+const MAX_NESTING: u32 = 64;
+const MAX_PASSES: usize = 6;
 
-/// Statements, and how often they count.
-type Repeat<'text> = (&'text [Vec<u8>], usize);
+/// What module-level assembly leaves for `asm` statements to use.
+#[derive(Debug, Default)]
+pub struct Definitions {
+    pub(super) macros: FxHashMap<Bytes, Arc<Macro>>,
+    numbers: FxHashMap<Bytes, i64>,
+}
 
-/// Assembles `text`, which is an `asm` statement's if there are `arguments`. The symbols that it names are numbered by
-/// their place in `names`, to which they are added.
-pub(crate) fn assemble(text: &[u8], arguments: Option<&[Argument]>, names: &mut Vec<Bytes>) -> Result<Annex> {
-    let statements = split(text);
-    let mut labels = FxHashMap::default();
-    let mut pass = |is_final| {
-        let (annex, passed, values, stack, part_numbers, symbol_numbers) = Default::default();
-        let (labels, current, previous, budget) = (&mut labels, 0, 0, MAX_SIZE);
+/// What surrounds an `asm` statement.
+#[derive(Clone, Copy)]
+pub(crate) struct Host<'a> {
+    pub arguments: &'a [Argument],
+    pub definitions: &'a Definitions,
+    /// A number that no other statement of the function has.
+    pub unique: u32,
+    /// How far the canonical frame address is above its register.
+    pub cfa_offset: i64,
+}
+
+#[derive(Default)]
+pub(crate) struct Assembled {
+    pub annex: Annex,
+    /// Empty for an `asm` statement.
+    pub definitions: Definitions,
+    /// The host's, as `.cfi_*` directives have left it.
+    pub cfa_offset: i64,
+}
+
+/// Assembles `text`, which is an `asm` statement's if it has a `host`. The symbols that it names are numbered by their
+/// place in `names`, to which they are added.
+pub(crate) fn assemble(text: &[u8], host: Option<Host<'_>>, names: &mut Vec<Bytes>) -> Result<Assembled> {
+    let (statements, expansions, first_name) = (split(text), boxcar::Vec::new(), names.len());
+    let (mut labels, mut guarded) = Default::default();
+    for number in 0..MAX_PASSES {
+        names.truncate(first_name);
+        let (annex, passed, values, stack, part_numbers, symbol_numbers, macros, cfa_offsets) = Default::default();
         #[rustfmt::skip]
         let mut pass = Pass {
-            arguments, names, is_final, labels, passed, values, annex, current, previous, stack, part_numbers,
-            symbol_numbers, budget,
+            host, names, is_final: number > 0, labels: &mut labels, guarded: &mut guarded, has_moved: false, passed,
+            values, annex, current: 0, previous: 0, stack, part_numbers, symbol_numbers, macros,
+            expansions: &expansions, invocations: 0, is_leaving: false, cfa_offsets, budget: MAX_SIZE,
         };
         pass.enter(SectionName { name: b".text"[..].into(), ..SectionName::default() });
-        pass.block(&statements, MAX_NESTING)?;
-        if arguments.is_some() && (pass.current != 0 || !pass.offset().is_multiple_of(4)) {
-            return mistake("an `asm` statement must end in its function's section, at a multiple of 4 bytes");
+        let outcome = pass.block(&statements, MAX_NESTING);
+        if if pass.is_final { !pass.has_moved } else { outcome.is_err() } {
+            return outcome.and_then(|()| pass.finish());
         }
-        if is_final {
-            pass.define_symbols()?;
-        }
-        Ok(pass.annex)
-    };
-    pass(false)?;
-    pass(true)
+    }
+    mistake("the places of the assembly's labels depend on each other")
 }
 
 /// The statements, without comments.
-fn split(mut text: &[u8]) -> Vec<Vec<u8>> {
+pub(super) fn split(mut text: &[u8]) -> Vec<Vec<u8>> {
     let (mut statements, mut current, mut quoted) = (Vec::new(), Vec::new(), false);
     loop {
         let (length, is_kept) = match text {
@@ -81,7 +105,7 @@ fn split(mut text: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// Calls `define` with each label of a statement, and returns its first word and what follows that.
-fn head<'a>(statement: &'a [u8], mut define: impl FnMut(&'a [u8])) -> (&'a [u8], Cursor<'a>) {
+pub(super) fn head<'a>(statement: &'a [u8], mut define: impl FnMut(&'a [u8])) -> (&'a [u8], Cursor<'a>) {
     let mut cursor = Cursor::new(statement);
     loop {
         let word = cursor.word();
@@ -94,13 +118,16 @@ fn head<'a>(statement: &'a [u8], mut define: impl FnMut(&'a [u8])) -> (&'a [u8],
 
 pub(super) struct Pass<'a, 'text> {
     /// `None` for module-level assembly.
-    arguments: Option<&'a [Argument]>,
+    pub host: Option<Host<'a>>,
     names: &'a mut Vec<Bytes>,
     pub is_final: bool,
     /// Every place of each label.
     pub labels: &'a mut FxHashMap<&'text [u8], Vec<Term>>,
+    /// The names that an `asm` statement defines unless `.ifndef` finds them. The first definition counts for all.
+    pub guarded: &'a mut FxHashSet<&'text [u8]>,
+    has_moved: bool,
     /// How many places of each label lie behind.
-    passed: FxHashMap<&'text [u8], usize>,
+    pub passed: FxHashMap<&'text [u8], usize>,
     /// What `.set` has defined.
     pub values: FxHashMap<&'text [u8], Term>,
     pub annex: Annex,
@@ -111,6 +138,15 @@ pub(super) struct Pass<'a, 'text> {
     /// By the names of the section and its group.
     pub part_numbers: FxHashMap<(Bytes, Option<Bytes>), usize>,
     pub symbol_numbers: FxHashMap<&'text [u8], usize>,
+    /// `None` for one that has been purged.
+    pub macros: FxHashMap<&'text [u8], Option<Arc<Macro>>>,
+    /// The statements that macros have made.
+    pub expansions: &'text boxcar::Vec<Vec<Vec<u8>>>,
+    pub invocations: u64,
+    /// Whether `.exitm` has been met, and the end of its macro has not.
+    is_leaving: bool,
+    /// By part.
+    pub cfa_offsets: FxHashMap<usize, Vec<i64>>,
     budget: usize,
 }
 
@@ -129,50 +165,72 @@ impl<'text> Pass<'_, 'text> {
 
     /// Whether the part at hand becomes a function's code.
     pub(super) fn is_in_function(&self) -> bool {
-        self.arguments.is_some() && self.current == 0
+        self.host.is_some() && self.current == 0
     }
 
     /// Whether a name that the text defines is a symbol without being declared one.
     fn is_symbol(&self, name: &[u8]) -> bool {
-        self.arguments.is_none() && !is_private(name)
+        self.host.is_none() && !is_private(name)
     }
 
-    fn block(&mut self, mut statements: &'text [Vec<u8>], depth: u32) -> Result<()> {
-        while let [statement, rest @ ..] = statements {
+    fn finish(mut self) -> Result<Assembled> {
+        if self.host.is_some() && (self.current != 0 || !self.offset().is_multiple_of(4)) {
+            return mistake("an `asm` statement must end in its function's section, at a multiple of 4 bytes");
+        }
+        if self.is_leaving {
+            return mistake("`.exitm` is outside a macro");
+        }
+        let mut frames = self.annex.parts[usize::from(self.host.is_some())..].iter().flat_map(|part| &part.frames);
+        if frames.any(|frame| frame.end.is_none()) {
+            return mistake("`.cfi_endproc` is missing");
+        }
+        self.define_symbols()?;
+        let (cfa_offset, mut definitions) = (self.cfa_offset(), Definitions::default());
+        if self.host.is_none() {
+            definitions.macros.extend(self.macros.into_iter().filter_map(|(name, it)| Some((name.into(), it?))));
+            definitions
+                .numbers
+                .extend(self.values.iter().filter_map(|(&name, it)| Some((name.into(), it.number().ok()?))));
+        }
+        Ok(Assembled { annex: self.annex, definitions, cfa_offset })
+    }
+
+    fn block(&mut self, mut statements: Statements<'text>, depth: u32) -> Result<()> {
+        while let [statement, rest @ ..] = statements
+            && !self.is_leaving
+        {
             statements = rest;
             let quote = |error: Error| quoting(&error, statement);
-            let Some((body, count)) = self.statement(statement, &mut statements).map_err(quote)? else { continue };
+            let Some(block) = self.statement(statement, &mut statements).map_err(quote)? else { continue };
             if depth == 0 {
                 return Err(quote(Error::unsupported(format_args!("nesting more than {MAX_NESTING} deep"))));
             }
-            self.spend(count).map_err(quote)?;
-            (0..count).try_for_each(|_| self.block(body, depth - 1))?;
+            self.spend(block.count).map_err(quote)?;
+            (0..block.count).try_for_each(|_| self.block(block.body, depth - 1))?;
+            self.is_leaving &= !block.is_macro;
         }
         Ok(())
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<()> {
+    pub(super) fn spend(&mut self, bytes: usize) -> Result<()> {
         let left = self.budget.checked_sub(bytes);
         self.budget = left.ok_or_else(|| Error::unsupported("more than 16 MiB of text and code"))?;
         Ok(())
     }
 
-    /// Carries out a statement. One that opens a block takes that from `rest`, and returns it and how often it counts.
-    fn statement(&mut self, text: &'text [u8], rest: &mut &'text [Vec<u8>]) -> Result<Option<Repeat<'text>>> {
+    /// Carries out a statement. One that opens a block takes that from `rest`, and returns it.
+    fn statement(&mut self, text: &'text [u8], rest: &mut Statements<'text>) -> Result<Option<Block<'text>>> {
         self.spend(text.len() + 1)?;
         let mut labels = SmallVec::<[_; 2]>::new();
         let (word, mut cursor) = head(text, |label| labels.push(label));
         labels.into_iter().try_for_each(|label| self.define(label))?;
         let mut block = None;
-        match word {
-            [] => {}
-            b".rept" => block = Some((self.enclosed(rest, b".rept", b".endr")?[0], self.size(&mut cursor)?)),
-            b".if" => {
-                let branches = self.enclosed(rest, b".if", b".endif")?;
-                block = Some((branches[usize::from(self.number(&mut cursor)? == 0)], 1));
-            }
+        match (word, self.macro_named(word)) {
+            ([], _) => {}
             _ if cursor.eat("=") => self.set(word, &mut cursor)?,
-            [b'.', ..] => self.directive(word, &mut cursor)?,
+            (_, Some(definition)) => block = Some(self.invoke(&definition, &mut cursor)?),
+            _ if Self::opens_block(word) => block = self.open_block(word, &mut cursor, rest)?,
+            ([b'.', ..], _) => self.directive(word, &mut cursor)?,
             _ => self.instruction(word, &mut cursor)?,
         }
         if !cursor.is_done() {
@@ -181,30 +239,8 @@ impl<'text> Pass<'_, 'text> {
         Ok(block)
     }
 
-    /// Takes the statements up to `close` from `rest`, as those before and after `.else`.
-    fn enclosed(&mut self, rest: &mut &'text [Vec<u8>], open: &[u8], close: &[u8]) -> Result<[&'text [Vec<u8>]; 2]> {
-        let (all, mut depth, mut middle) = (*rest, 0, None);
-        for (index, statement) in all.iter().enumerate() {
-            self.spend(statement.len() + 1)?;
-            let mut is_labelled = false;
-            match head(statement, |_| is_labelled = true).0 {
-                b".elseif" => return Err(Error::unsupported("the directive `.elseif`")),
-                word if word.starts_with(open) => depth += 1,
-                word if word == close && depth > 0 => depth -= 1,
-                word if depth > 0 || word != close && (word != b".else" || open != b".if") => {}
-                _ if is_labelled => return Err(Error::unsupported("a label on the line that ends a block")),
-                b".else" => middle = middle.or(Some(index)),
-                _ => {
-                    *rest = &all[index + 1..];
-                    return Ok(middle.map_or([&all[..index], &[]], |at| [&all[..at], &all[at + 1..index]]));
-                }
-            }
-        }
-        mistake(format!("`{}` is missing", close.escape_ascii()))
-    }
-
-    fn define(&mut self, label: &'text [u8]) -> Result<()> {
-        if self.is_symbol(label) {
+    pub(super) fn define(&mut self, label: &'text [u8]) -> Result<()> {
+        if !is_private(label) {
             self.symbol(label);
         }
         let here = self.here();
@@ -212,30 +248,42 @@ impl<'text> Pass<'_, 'text> {
         if *passed > 0 && !label.iter().all(u8::is_ascii_digit) {
             return mistake(format!("the label `{}` is defined twice", label.escape_ascii()));
         }
-        if !self.is_final {
-            places.push(here);
-        } else if places.get(*passed) != Some(&here) {
-            return mistake(format!("the place of `{}` depends on a later label", label.escape_ascii()));
+        self.has_moved |= places.get(*passed) != Some(&here);
+        match places.get_mut(*passed) {
+            Some(place) => *place = here,
+            None => places.push(here),
         }
         *passed += 1;
         Ok(())
     }
 
+    /// What `.set` has made of a name, here or in the module's assembly.
+    fn set_value(&self, name: &[u8]) -> Option<Term> {
+        let inherited = || self.host?.definitions.numbers.get(name).map(|&number| Term(Base::Zero, number));
+        self.values.get(name).copied().or_else(inherited)
+    }
+
+    pub(super) fn is_defined(&self, name: &[u8]) -> bool {
+        self.passed.contains_key(name) || self.set_value(name).is_some()
+    }
+
     pub(super) fn value(&mut self, name: &[u8], is_symbol: bool) -> Result<Term> {
         // A call needs the symbol itself, which may be replaced or have a local entry.
-        let is_by_name = is_symbol && self.is_symbol(name);
+        let is_by_name = is_symbol && self.is_symbol(name) || self.guarded.contains(name) && !is_private(name);
         let local = local_reference(name);
         let (label, index) = local.map_or((name, Some(0)), |(digits, is_ahead)| {
             (digits, self.passed.get(digits).unwrap_or(&0).checked_sub(usize::from(!is_ahead)))
         });
         let argument = name.strip_prefix(b"$").and_then(|digits| str::from_utf8(digits).ok()?.parse::<usize>().ok());
-        if let Some(&value) = self.values.get(name) {
+        if let Some(value) = self.set_value(name) {
             Ok(value)
         } else if let Some(&place) =
             self.labels.get(label).and_then(|places| places.get(index?)).filter(|_| !is_by_name)
         {
             Ok(place)
-        } else if let Some(&Argument::Address(symbol, offset)) = argument.and_then(|index| self.arguments?.get(index)) {
+        } else if let Some(&Argument::Address(symbol, offset)) =
+            argument.and_then(|index| self.host?.arguments.get(index))
+        {
             Ok(Term(Base::Symbol(symbol), offset))
         } else if let Some(number) = register_number(name).filter(|_| !is_symbol) {
             Ok(Term(Base::Zero, number))
@@ -251,7 +299,7 @@ impl<'text> Pass<'_, 'text> {
         }
     }
 
-    fn term(&mut self, cursor: &mut Cursor<'_>) -> Result<Term> {
+    pub(super) fn term(&mut self, cursor: &mut Cursor<'_>) -> Result<Term> {
         let term = cursor.expression(&mut |name, is_symbol| self.value(name, is_symbol))?;
         match cursor.modifier {
             [] => Ok(term),
@@ -259,7 +307,7 @@ impl<'text> Pass<'_, 'text> {
         }
     }
 
-    fn number(&mut self, cursor: &mut Cursor<'_>) -> Result<i64> {
+    pub(super) fn number(&mut self, cursor: &mut Cursor<'_>) -> Result<i64> {
         self.term(cursor)?.number()
     }
 
@@ -281,98 +329,23 @@ impl<'text> Pass<'_, 'text> {
 
     fn directive(&mut self, name: &'text [u8], cursor: &mut Cursor<'text>) -> Result<()> {
         match name {
-            b".byte" => self.data(cursor, 1),
-            b".short" | b".word" | b".2byte" => self.data(cursor, 2),
-            b".long" | b".int" | b".4byte" => self.data(cursor, 4),
-            b".quad" | b".llong" | b".8byte" => self.data(cursor, 8),
-            b".ascii" | b".asciz" | b".string" => loop {
-                cursor.expect("\"")?;
-                while !cursor.rest.starts_with(b"\"") {
-                    self.part().bytes.push(cursor.character()?);
-                }
-                cursor.expect("\"")?;
-                self.part().bytes.extend((name != b".ascii").then_some(0));
-                if !cursor.eat(",") {
-                    return Ok(());
-                }
-            },
-            b".space" | b".skip" | b".zero" => {
-                let size = self.size(cursor)?;
-                let fill = if cursor.eat(",") { self.number(cursor)? } else { 0 };
-                self.fill(size, Some(fill as u8))
-            }
-            b".align" | b".p2align" | b".balign" => self.align(cursor, name == b".balign"),
-            b".set" | b".equ" => {
-                let name = cursor.word();
+            b".set" | b".equ" | b".equiv" => {
+                let symbol = cursor.word();
                 cursor.expect(",")?;
-                self.set(name, cursor)
+                if name == b".equiv" && self.is_defined(symbol) {
+                    return mistake(format!("`{}` is defined twice", symbol.escape_ascii()));
+                }
+                return self.set(symbol, cursor);
             }
+            b".purgem" => _ = self.macros.insert(cursor.word(), None),
+            b".exitm" => self.is_leaving = true,
+            b".error" | b".err" if self.is_final => return mistake("the assembly reports an error"),
             // Every instruction is accepted on every CPU, as the code may be guarded by a test at run time.
-            b".machine" => {
-                cursor.rest = &[];
-                Ok(())
-            }
-            b".else" | b".endif" | b".endr" => mistake("there is no block to end"),
-            _ => self.placing_directive(name, cursor),
+            b".machine" | b".file" | b".ident" | b".error" | b".err" | b".warning" => cursor.rest = &[],
+            b".else" | b".elseif" | b".endif" | b".endr" | b".endm" => return mistake("there is no block to end"),
+            _ if name.starts_with(b".cfi_") => return self.unwind_directive(name, cursor),
+            _ => return self.data_directive(name, cursor),
         }
-    }
-
-    fn data(&mut self, cursor: &mut Cursor<'_>, size: usize) -> Result<()> {
-        loop {
-            let mut term = self.term(cursor)?;
-            if self.is_final && term.0 != Base::Zero {
-                self.address(term, size as u8)?;
-                term.1 = 0;
-            }
-            if self.is_final && size < 8 && !(-1 << (8 * size - 1)..1 << (8 * size)).contains(&term.1) {
-                return mistake(format!("{} does not fit in {} bits", term.1, 8 * size));
-            }
-            self.part().bytes.extend(&term.1.to_le_bytes()[..size]);
-            if !cursor.eat(",") {
-                return Ok(());
-            }
-        }
-    }
-
-    fn address(&mut self, Term(base, number): Term, size: u8) -> Result<()> {
-        let offset = self.offset();
-        let (symbol, addend, is_relative) = match base {
-            _ if self.is_in_function() => return Err(Error::unsupported("an address as data in a function's code")),
-            Base::Symbol(symbol) if size > 1 => (symbol, number, false),
-            Base::Relative(symbol, part) if size > 1 && part as usize == self.current => {
-                (symbol, number.wrapping_add(offset as i64), true)
-            }
-            _ => return mistake("the linker cannot compute this value"),
-        };
-        self.part().fields.push((offset as u32, Field::Data { symbol, addend, size, is_relative }));
         Ok(())
-    }
-
-    /// Appends `size` of this byte, or else of `nop`s.
-    pub(super) fn fill(&mut self, size: usize, byte: Option<u8>) -> Result<()> {
-        self.spend(size)?;
-        let nop = (Inst::new(Op::Nop, &[], 0).encode() as u32).to_le_bytes();
-        let padding = (0..size).map(|at| byte.unwrap_or(at.checked_sub(size % 4).map_or(0, |at| nop[at % 4])));
-        self.part().bytes.extend(padding);
-        Ok(())
-    }
-
-    /// Offsets can stand for addresses, as the whole is aligned as strictly as any place in it.
-    fn align(&mut self, cursor: &mut Cursor<'_>, in_bytes: bool) -> Result<()> {
-        let amount = self.size(cursor)?;
-        let align = if in_bytes { amount.max(1) } else { 1 << amount.min(32) };
-        if !align.is_power_of_two() || align > MAX_ALIGN {
-            return mistake(format!("an alignment must be a power of two, up to {MAX_ALIGN}"));
-        }
-        let has_fill = cursor.eat(",") && !cursor.rest.trim_ascii_start().starts_with(b",");
-        let fill = if has_fill { Some(self.number(cursor)? as u8) } else { None };
-        let most = if cursor.eat(",") { self.size(cursor)? } else { align };
-        let size = self.offset().wrapping_neg() % align;
-        let part = self.part();
-        part.align = part.align.max(align as u32);
-        let is_code =
-            part.section.name.starts_with(b".text") || part.section.flags.iter().flatten().any(|&flag| flag == b'x');
-        let fill = fill.or((!is_code).then_some(0));
-        self.fill(if size <= most { size } else { 0 }, fill)
     }
 }

@@ -18,6 +18,10 @@ pub enum Argument {
     },
     /// A GPR that is never allocated.
     Reserved(u8),
+    /// LR or CTR.
+    Special(&'static str),
+    /// The last bit of a CR field.
+    Bit(u8),
     /// The memory that a register points at.
     Memory(u8),
     Number(i64),
@@ -31,6 +35,7 @@ pub enum Argument {
 pub struct Template {
     pub text: Vec<u8>,
     pub arguments: Vec<Argument>,
+    pub definitions: std::sync::Arc<super::Definitions>,
 }
 
 impl Template {
@@ -85,6 +90,8 @@ impl Template {
             }
             (Argument::Memory(base), "L") => format!("8({})", number(base)),
             (Argument::Memory(base), "y") => format!("0,{}", number(base)),
+            (Argument::Special(name), "") => name.into(),
+            (Argument::Bit(field), "") => (4 * number(field) + 3).to_string(),
             (Argument::Reserved(number), "") => number.to_string(),
             (Argument::Reserved(number), "a") => format!("0({number})"),
             (Argument::Number(number), "" | "c" | "a") => number.to_string(),

@@ -205,7 +205,10 @@ impl Assembler {
             forbid_starts(code, |start| crosses(start + at));
         }
         if let Note::Annex(index) = *note {
-            return code.annexes.push((offset(code), job.body.annexes[index as usize].clone()));
+            let (start, annex) = (offset(code), &job.body.annexes[index as usize]);
+            let steps = annex.parts[0].frames.iter().flat_map(|frame| &frame.steps);
+            code.unwind.extend(steps.map(|&(at, step)| (start + at, step)));
+            return code.annexes.push((start, annex.clone()));
         }
         if let Note::Align(align) = *note {
             code.align = code.align.max(align);
@@ -215,6 +218,9 @@ impl Assembler {
         let start = offset(code);
         code.bytes.extend_from_slice(&bits.to_le_bytes());
         match *note {
+            Note::Fixup(reference @ Reference { kind: Fixup::GlobalEntryHa | Fixup::GlobalEntryLo, addend, .. }) => {
+                code.fixups.push((start, Reference { addend: addend.wrapping_sub(start.into()), ..reference }));
+            }
             Note::Fixup(reference) => code.fixups.push((start, reference)),
             Note::Prefix(reference) => code.fixups.extend(reference.map(|reference| (start, reference))),
             Note::Align(_) | Note::Annex(_) => {}

@@ -107,6 +107,8 @@ pub(crate) struct Body {
     pub annexes: Vec<brisel_object::Annex>,
     /// Whether inline assembly needs the TOC pointer.
     pub uses_toc: bool,
+    /// How far inline assembly has said that it moves the stack pointer.
+    pub cfa_change: i64,
 }
 
 impl Body {
@@ -122,7 +124,7 @@ impl Body {
         self.pads.clear();
         self.names.clear();
         self.annexes.clear();
-        (self.has_prefixed, self.uses_toc) = (false, false);
+        (self.has_prefixed, self.uses_toc, self.cfa_change) = (false, false, 0);
     }
 
     /// Appends an instruction without a prefix.

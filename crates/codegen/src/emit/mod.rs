@@ -65,7 +65,8 @@ impl Finisher {
             epilogue: Block::NONE,
             crossings: &mut self.crossings,
         }
-        .run()?;
+        .run()
+        .map_err(|error| crate::assembly::at_source_line(error, module, source))?;
         self.layout.run(&mut self.body, target, !function.frame.no_merge);
 
         let mut code = FunctionCode {

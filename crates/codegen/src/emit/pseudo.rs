@@ -3,6 +3,7 @@
 use super::body::Note;
 use super::expand::{Expander, malformed};
 use super::memory::{Place, fits_16};
+use crate::assembly::{Host, assemble};
 use crate::frame::LR_SAVE;
 use crate::mir::{Class, Inst, Link, Opcode, Operand, Snippet, Template};
 use brisel_ir::{Error, Result};
@@ -167,8 +168,12 @@ impl Expander<'_> {
 
     fn inline_assembly(&mut self, template: &Template, operands: &[Operand]) -> Result<()> {
         let body = &mut *self.body;
-        let text = template.expand(operands, body.words.len() as u32)?;
-        let mut annex = crate::assembly::assemble(&text, Some(&template.arguments), &mut body.names)?;
+        let (Template { arguments, definitions, .. }, unique) = (template, body.words.len() as u32);
+        let frame_size = self.frame.top(self.framed).1;
+        let host = Host { arguments, definitions, unique, cfa_offset: frame_size.wrapping_add(body.cfa_change) };
+        let assembled = assemble(&template.expand(operands, unique)?, Some(host), &mut body.names)?;
+        body.cfa_change = assembled.cfa_offset.wrapping_sub(frame_size);
+        let mut annex = assembled.annex;
         for (_, field) in annex.parts.iter_mut().flat_map(|part| &mut part.fields) {
             if let Field::Instruction(Reference { kind, .. }) = field {
                 if self.target.pc_relative && *kind == Fixup::Call {
@@ -177,7 +182,8 @@ impl Expander<'_> {
                 body.uses_toc |= kind.needs_toc();
             }
         }
-        let code = std::mem::take(&mut annex.parts[0]);
+        let mut code = std::mem::take(&mut annex.parts[0]);
+        annex.parts[0].frames = std::mem::take(&mut code.frames);
         self.piece.sealed |= !code.bytes.is_empty();
         if code.align > 4 {
             body.put(Op::Nop, &[], 0);
@@ -185,7 +191,11 @@ impl Expander<'_> {
             self.piece.padding = self.piece.padding.saturating_add(code.align / 4).min(MAX_PADDING);
             self.piece.sealed = true;
         }
-        if annex.parts.len() > 1 || !annex.symbols.is_empty() || !code.fields.is_empty() {
+        if annex.parts.len() > 1
+            || !annex.symbols.is_empty()
+            || !code.fields.is_empty()
+            || !annex.parts[0].frames.is_empty()
+        {
             body.put(Op::Nop, &[], 0);
             body.annotate(Note::Annex(body.annexes.len() as u32));
             body.annexes.push(annex);

@@ -9,7 +9,7 @@ use super::control::{Source, Target};
 use super::facts::Ext;
 use super::memory::Address;
 use super::{Context, class_of};
-use crate::assembly::{Argument, Template};
+use crate::assembly::{Argument, Template, at_source_line, definitions};
 use crate::mir::registers::{BASE_POINTER, CRS, FPRS, FRAME_POINTER, GPRS, VRS, VSRS};
 use crate::mir::{Access, Class, Constraint, Operand, SlotData, Snippet, VReg};
 use brisel_ir::{Constant, Error, InlineAsm, IntPredicate, Op, Result, Type, Value};
@@ -29,9 +29,9 @@ struct Statement {
     arguments: Vec<Argument>,
     /// The registers of each output, or its address, by its number.
     outputs: Vec<Option<Argument>>,
-    results: Vec<(Type, VReg)>,
-    /// The operands that stand in for a GPR that is never allocated, with its number.
-    stand_ins: Vec<(usize, u8)>,
+    results: Vec<(Type, VReg, Place)>,
+    /// The operands that stand in for a register that is never allocated, with that.
+    stand_ins: Vec<(usize, Argument)>,
 }
 
 impl Statement {
@@ -57,6 +57,8 @@ fn register_for(place: Place, ty: Type, part: usize) -> Result<(Class, Constrain
     let own = class_of(ty);
     let (class, constraint, reg) = match place {
         Place::Register(class, constraint) => (class.unwrap_or(own), constraint, Reg::R0),
+        Place::Special(_) => (Class::Int, Constraint::Any, Reg::R0),
+        Place::Bit => (Class::Condition, Constraint::Any, Reg::R0),
         Place::Named(first)
             if usize::from(first.number()) + part < if first.is_cr() { 1 + first.number() as usize } else { 32 } =>
         {
@@ -102,6 +104,11 @@ impl<'a> Context<'a> {
 
     /// Selects a statement with this many labels, and returns the register that says which it went to, from 1.
     pub(super) fn assembly(&mut self, call: Value, assembly: &InlineAsm, labels: usize) -> Result<VReg> {
+        self.statement(call, assembly, labels)
+            .map_err(|error| at_source_line(error.or_at(call), self.module, self.func))
+    }
+
+    fn statement(&mut self, call: Value, assembly: &InlineAsm, labels: usize) -> Result<VReg> {
         let (types, text) = (&self.module.types, String::from_utf8_lossy(&assembly.constraints));
         let wishes = Wishes::parse(&text)?;
         if assembly.can_unwind || assembly.intel_dialect {
@@ -167,9 +174,14 @@ impl<'a> Context<'a> {
             let reserved = statement.stand_ins.iter().find(
                 |stand_in| matches!(argument, Argument::Registers { first, .. } if usize::from(first) == stand_in.0),
             );
-            statement.arguments.push(reserved.map_or(argument, |stand_in| Argument::Reserved(stand_in.1)));
+            let is_bit =
+                place == Place::Bit || matches!(place, Place::Tied(output) if places.get(output) == Some(&Place::Bit));
+            statement.arguments.push(match argument {
+                Argument::Registers { first, .. } if is_bit => Argument::Bit(first),
+                _ => reserved.map_or(argument, |stand_in| stand_in.1),
+            });
         }
-        self.mir.frame.calls |= wishes.clobbers_lr;
+        self.mir.frame.calls |= wishes.clobbers_lr || places.contains(&Place::Special("lr"));
         self.finish_assembly(call, statement, &assembly.template, wishes.clobbers, labels)
     }
 
@@ -197,7 +209,7 @@ impl<'a> Context<'a> {
             let (class, constraint, reg) = register_for(place, ty, index)?;
             let vreg = self.mir.add_vreg(class);
             let access = if role == Role::EarlyOutput { Access::EarlyDef } else { Access::Def };
-            statement.results.push((ty, vreg));
+            statement.results.push((ty, vreg, place));
             add_register(statement, place, Operand { vreg, reg, constraint, access })?;
         }
         (!parts.is_empty()).then_some(Argument::Registers { first, count: parts.len() as u8 }).ok_or_else(mismatch)
@@ -293,17 +305,26 @@ impl<'a> Context<'a> {
         }
         for &(operand, reserved) in &statement.stand_ins {
             let stand_in = name(operand as u8);
-            match statement.operands[operand].is_def() {
-                true => after += &format!("\nmr ${stand_in},{reserved}"),
-                false => before += &format!("mr {reserved},${stand_in}\n"),
+            match (statement.operands[operand].is_def(), reserved) {
+                (true, Argument::Special(name)) => after += &format!("\nmf{name} ${stand_in}"),
+                (false, Argument::Special(name)) => before += &format!("mt{name} ${stand_in}\n"),
+                (true, Argument::Reserved(number)) => after += &format!("\nmr ${stand_in},{number}"),
+                (false, Argument::Reserved(number)) => before += &format!("mr {number},${stand_in}\n"),
+                _ => return Err(mismatch()),
             }
         }
         let clobbers = clobbers.intersect(GPRS.union(CRS).union(VSRS));
         self.check_registers(&statement.operands, clobbers)?;
         let text = [before.as_bytes(), template, after.as_bytes()].concat();
-        let template = Some(Box::new(Template { text, arguments: statement.arguments }));
+        let definitions =
+            self.scratch.symbols.definitions.get_or_insert_with(|| definitions(self.module).into()).clone();
+        let template = Some(Box::new(Template { text, arguments: statement.arguments, definitions }));
         self.snippet(&statement.operands, Snippet { template, clobbers, ..Snippet::default() });
-        let results: Vec<VReg> = statement.results.iter().map(|&(ty, reg)| self.taken_from(reg, ty)).collect();
+        let result = |&(ty, reg, place): &(Type, VReg, Place)| {
+            let value = self.taken_from(reg, ty);
+            if place == Place::Bit { self.field(value, 0, 1) } else { value }
+        };
+        let results: Vec<VReg> = statement.results.iter().map(result).collect();
         self.define_results(call, &results, Ext::empty());
         Ok(taken)
     }
@@ -377,7 +398,10 @@ impl<'a> Context<'a> {
 
 fn add_register(statement: &mut Statement, place: Place, mut operand: Operand) -> Result<()> {
     if matches!(place, Place::Named(_)) && operand.constraint != Constraint::Fixed {
-        statement.stand_ins.push((statement.operands.len(), std::mem::replace(&mut operand.reg, Reg::R0).number()));
+        let reserved = Argument::Reserved(std::mem::replace(&mut operand.reg, Reg::R0).number());
+        statement.stand_ins.push((statement.operands.len(), reserved));
+    } else if let Place::Special(name) = place {
+        statement.stand_ins.push((statement.operands.len(), Argument::Special(name)));
     }
     statement.add(operand).map(drop)
 }

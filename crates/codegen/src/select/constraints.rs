@@ -38,6 +38,9 @@ pub(super) enum Place {
     /// Any of these; without a class, of the one that suits its type.
     Register(Option<Class>, Constraint),
     Named(Reg),
+    /// LR or CTR, by its name.
+    Special(&'static str),
+    Bit,
     /// Where the operand with this number is.
     Tied(usize),
 }
@@ -179,6 +182,9 @@ fn register_place(code: &str) -> Option<Place> {
         "v" => Place::Register(Some(Class::Vector), Constraint::Vr),
         "^wa" | "^wd" | "^wf" | "^wi" | "^ws" | "^ww" => Place::Register(Some(Class::Float), Constraint::Any),
         "y" => Place::Register(Some(Class::Condition), Constraint::Any),
+        "^wc" => Place::Bit,
+        "c" | "{ctr}" | "{ctr8}" => Place::Special("ctr"),
+        "l" | "{lr}" | "{lr8}" => Place::Special("lr"),
         "x" => Place::Named(Reg::cr(0)),
         "X" => Place::Register(None, Constraint::Any),
         _ => match code.strip_prefix('{') {

@@ -18,10 +18,13 @@ pub(super) struct Symbols {
     /// The blocks whose address is taken, sorted.
     labels: Vec<(GlobalId, Block)>,
     losing_toc: Vec<GlobalId>,
+    /// Those of the module's assembly, once an `asm` statement has asked.
+    pub definitions: Option<std::sync::Arc<crate::assembly::Definitions>>,
 }
 
 impl Symbols {
     pub(super) fn prepare(&mut self, module: &Module, options: &crate::Options) {
+        self.definitions = None;
         self.losing_toc.clone_from(&options.losing_toc);
         self.pie = module.int_flag("PIE Level").is_some_and(|level| level > 0);
         self.labels = module.constants.block_addresses().collect();

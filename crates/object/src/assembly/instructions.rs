@@ -31,6 +31,7 @@ fn modifier(fixup: Fixup) -> &'static str {
         Fixup::TprelLo => "@tprel@l",
         Fixup::GlobalEntryHa => "@ha",
         Fixup::GlobalEntryLo => "@l",
+        Fixup::Handwritten(kind) => kind.modifier(),
         Fixup::CallNoToc => "@notoc",
         Fixup::Relative => "@pcrel",
         Fixup::GotRelative => "@got@pcrel",
@@ -152,6 +153,7 @@ impl Printer<'_> {
             UnwindStep::SavedAt(register, offset) => writeln!(self, "\t.cfi_offset {}, {offset}", register.0),
             UnwindStep::InRegister(register, holder) => writeln!(self, "\t.cfi_register {}, {}", register.0, holder.0),
             UnwindStep::Restored(register) => writeln!(self, "\t.cfi_restore {}", register.0),
+            UnwindStep::Raw(byte) => writeln!(self, "\t.cfi_escape {byte}"),
             UnwindStep::Remember => writeln!(self, "\t.cfi_remember_state"),
             UnwindStep::Recall => writeln!(self, "\t.cfi_restore_state"),
         }
