@@ -17,9 +17,14 @@ impl Lowering<'_> {
     }
 
     /// The mask that a vector with lanes of 0 or -1 stands for.
-    pub(super) fn as_mask(&mut self, carrier: Value) -> Value {
+    pub(super) fn as_mask(&mut self, mut carrier: Value) -> Value {
+        let mask = self.ty(carrier).with_scalar(Type::I1);
+        // A shuffle may leave a number of lanes that is not packed at this width.
+        if let (None, Shape::Mask(usual)) = (packing(self.ty(carrier)), shape(mask)) {
+            carrier = self.resize_lanes(carrier, usual, Op::SExt);
+        }
         let parts = self.parts(carrier);
-        self.join(self.ty(carrier).with_scalar(Type::I1), &parts)
+        self.join(mask, &parts)
     }
 
     /// A mask as a packed integer vector `ty` with lanes of 0 or -1.

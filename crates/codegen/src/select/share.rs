@@ -5,7 +5,7 @@
 
 use super::derive::{Recent, is_wide};
 use crate::Subtarget;
-use crate::mir::{Access, Block, Function, Inst, Link, Opcode, Span, VReg};
+use crate::mir::{Access, Block, Class, Function, Inst, Link, Opcode, Span, VReg};
 use brisel_ir::EntityVec;
 
 const TABLE_SIZE: usize = 256;
@@ -17,6 +17,8 @@ struct Computation {
     opcode: Opcode,
     imm: i64,
     inputs: [VReg; 2],
+    /// Of the result. One VSX instruction may make a float for one user and a vector for another.
+    class: Class,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -147,7 +149,7 @@ impl Sharing {
     }
 
     fn find_or_remember(&mut self, new: Entry) -> Option<VReg> {
-        let Computation { opcode, imm, inputs } = new.computation;
+        let Computation { opcode, imm, inputs, .. } = new.computation;
         let op = if let Opcode::Isa(op) = opcode { op as u32 } else { 0 };
         let key = [inputs[0].0, inputs[1].0, imm as u32]
             .into_iter()
@@ -174,6 +176,8 @@ fn computation(mir: &Function, inst: &Inst) -> Option<(VReg, Computation)> {
         _ => return None,
     };
     let plain = [first, second].iter().all(|input| input.access == Access::Use && !input.vreg.is_none());
-    (plain && def.is_def() && op.effects().is_empty() && inst.link == Link::None && inst.cr_bits == 0)
-        .then_some((def.vreg, Computation { opcode: inst.opcode, imm: inst.imm, inputs: [first.vreg, second.vreg] }))
+    (plain && def.is_def() && op.effects().is_empty() && inst.link == Link::None && inst.cr_bits == 0).then(|| {
+        let (inputs, class) = ([first.vreg, second.vreg], mir.vregs[def.vreg].class);
+        (def.vreg, Computation { opcode: inst.opcode, imm: inst.imm, inputs, class })
+    })
 }
