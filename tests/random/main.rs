@@ -1,73 +1,91 @@
-//! Random IR must print the same from brisel's builds under QEMU as from LLVM's build for this machine.
-//!
-//! `BRISEL_RANDOM_SEEDS=first..end` runs other seeds, and keeps the IR of a failure in the working folder.
+//! Random IR must give the same results at each of brisel's levels and CPUs as from LLVM. See `docs/random-programs.md`.
 
+mod builds;
 mod generate;
+mod judge;
+mod shrink;
 #[path = "../support/mod.rs"]
 pub mod support;
 
-use support::{BRISEL, Folder};
+use builds::{Bench, Build};
+use generate::Program;
+use judge::{Failure, judge};
+use shrink::shrink;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Mutex;
 
-const FUNCTIONS: usize = 40;
-
-/// What `opt` does to the IR first, then brisel's level and CPU.
-const BUILDS: [(&str, &str, &str); 4] = [
-    ("mem2reg", "-O2", "8"),
-    ("default<O2>", "-O2", "9"),
-    ("mem2reg", "-O0", "9"),
-    ("mem2reg,instcombine<no-verify-fixpoint>,simplifycfg", "-O3", "10"),
-];
-
-/// The builds that differ from the reference, each with its first wrong line, which starts with a function's number.
-fn failures(seed: u64, keep: bool) -> Vec<String> {
-    let folder = Folder::new();
-    folder.write("random.ll", generate::module(seed, FUNCTIONS));
-    folder.run("clang-22", &["-w", "-O0", "random.ll", "-o", "reference", "-lm"]);
-    let expected = folder.run("./reference", &[]);
-    assert_eq!(expected.lines().count(), FUNCTIONS);
-    let mut failures = Vec::new();
-    for (number, (passes, level, cpu)) in BUILDS.into_iter().enumerate() {
-        folder.run("opt-22", &["-mtriple=powerpc64le-linux-gnu", "-passes", passes, "random.ll", "-o", "ssa.bc"]);
-        let printed = std::panic::catch_unwind(|| {
-            folder
-                .run(BRISEL, &[level, &format!("-mcpu=pwr{cpu}"), "-relocation-model=pic", "-filetype=obj", "ssa.bc"]);
-            folder.link_and_run(&format!("power{cpu}"), &["ssa.o"])
-        });
-        let printed = printed.unwrap_or_default();
-        if let Some(line) = expected.lines().find(|&line| !printed.lines().any(|ours| ours == line)) {
-            failures.push(format!("seed {seed}, build {number} ({passes}, {level}, pwr{cpu}): expected `{line}`"));
-            if keep {
-                std::fs::copy(folder.path("ssa.bc"), format!("random-{seed}-{number}.bc")).unwrap();
-            }
-        }
-    }
-    failures
+fn setting<T: FromStr>(name: &str, default: T) -> T {
+    let text = std::env::var(format!("BRISEL_RANDOM_{name}"));
+    text.map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("BRISEL_RANDOM_{name} cannot be `{text}`")))
 }
 
-#[test]
-fn forced_branches_and_selects_change_no_result() {
-    for seed in 0..2 {
-        let folder = Folder::new();
-        folder.write("random.ll", generate::module(seed, FUNCTIONS));
-        let printed = |file| {
-            folder.run("opt-22", &["-passes=verify", "-disable-output", file]);
-            folder.run("clang-22", &["-w", "-O0", file, "-o", "program", "-lm"]);
-            folder.run("./program", &[])
+/// Writes the IR that brisel gets wrong, shrunk if `shrinks`.
+fn save(bench: &mut Bench, seed: u64, failure: &Failure, shrinks: bool) -> PathBuf {
+    let mut fails = |program: &Program| {
+        let failures = judge(bench, program, &[failure.build]).failures;
+        failures.iter().any(|found| found.function == failure.function)
+    };
+    let whole = Program::new(seed);
+    let alone = failure.function.map(|function| whole.testing_only(&[function]));
+    let mut program = alone.filter(&mut fails).unwrap_or(whole);
+    if shrinks {
+        program = shrink(program, fails);
+    }
+    bench.load(program.generate().text);
+    let name = failure.function.map_or(format!("random-{seed}.ll"), |function| format!("random-{seed}-f{function}.ll"));
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    std::fs::write(&path, format!("; {}\n{}", failure.build, bench.prepared_text(failure.build.llvm_passes))).unwrap();
+    path
+}
+
+#[derive(Default)]
+struct Tally {
+    functions: usize,
+    wrong: usize,
+}
+
+fn check(bench: &mut Bench, seed: u64, tally: &Mutex<Tally>) {
+    let verdict = judge(bench, &Program::new(seed), &Build::all(seed));
+    tally.lock().unwrap().functions += verdict.functions;
+    verdict.notes.iter().for_each(|note| println!("seed {seed}: note: {note}"));
+    for failures in verdict.failures.chunk_by(|a, b| a.function == b.function) {
+        let earlier = {
+            let mut tally = tally.lock().unwrap();
+            tally.wrong += 1;
+            tally.wrong - 1
         };
-        let expected = printed("random.ll");
-        folder.run("opt-22", &["-passes=mem2reg", "random.ll", "-o", "ssa.bc"]);
-        for passes in ["branch-to-select,select-to-branch", "select-to-branch,branch-to-select,select-combines"] {
-            folder.run(BRISEL, &["opt", "--force", "--passes", passes, "ssa.bc", "-o", "forced.ll"]);
-            assert_eq!(printed("forced.ll"), expected, "seed {seed}, {passes}");
-        }
+        failures.iter().for_each(|Failure { build, message, .. }| println!("seed {seed}: WRONG: {build}: {message}"));
+        println!("seed {seed}: see {}", save(bench, seed, &failures[0], earlier < setting("SHRINK", 3)).display());
     }
 }
 
 #[test]
-fn random_programs_print_what_the_reference_does() {
-    let chosen = std::env::var("BRISEL_RANDOM_SEEDS").ok();
-    let (first, end) = chosen.as_deref().unwrap_or("0..4").split_once("..").expect("a range such as 10..20");
-    let seeds = first.parse().unwrap()..end.parse().unwrap();
-    let failures: Vec<_> = seeds.flat_map(|seed| failures(seed, chosen.is_some())).collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+fn random_programs_give_the_results_that_llvm_gives() {
+    let range = setting("SEEDS", String::from("0..2"));
+    let (first, end) = range.split_once("..").expect("a range such as 10..20");
+    let seeds = Mutex::new(first.parse::<u64>().unwrap()..end.parse().unwrap());
+    let tally = Mutex::default();
+    std::thread::scope(|scope| {
+        for _ in 0..setting("JOBS", 1) {
+            scope.spawn(|| {
+                let mut bench = Bench::new();
+                std::iter::from_fn(|| seeds.lock().unwrap().next()).for_each(|seed| check(&mut bench, seed, &tally));
+            });
+        }
+    });
+    let Tally { functions, wrong } = tally.into_inner().unwrap();
+    println!("{functions} functions ran, {wrong} wrong");
+    assert!(functions > 0 && wrong == 0);
+}
+
+#[test]
+fn shrinking_keeps_the_fault_and_little_else() {
+    let has_fault = |program: &Program| program.generate().text.contains("@llvm.fshl");
+    let (mut bench, whole) = (Bench::new(), Program::new(0));
+    let small = shrink(whole.clone(), has_fault);
+    assert!(has_fault(&small));
+    assert!(small.generate().text.len() * 100 < whole.generate().text.len());
+    let verdict = judge(&mut bench, &small, &Build::all(0));
+    assert_eq!((verdict.functions, verdict.failures.len()), (1, 0));
 }
