@@ -4,7 +4,7 @@ use crate::{Cpu, Printable, Profile, Report, Transform, Tuning};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::metadata::AttachmentKind;
 use brisel_ir::{Constant, Flags, Function, GlobalId, Module, Op, Value};
-use brisel_opt::{Context, Survey, Target};
+use brisel_opt::{Context, Survey, Target, has_weighted_checks};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -93,11 +93,12 @@ impl<'a> Decider<'a> {
         flow: &mut ControlFlow,
     ) -> Report {
         let is_wanted = decisions.passes.is_some() || self.profile.is_some() || has_hints(func);
-        if !is_wanted && !self.keeps_remarks {
+        let has_checks = !is_wanted && has_weighted_checks(func);
+        if !is_wanted && !has_checks && !self.keeps_remarks {
             return Report::default();
         }
         let mut passes = decisions.passes.as_deref().unwrap_or(Transform::ALL).to_vec();
-        passes.retain(|&pass| pass != Transform::SelectCombines);
+        passes.retain(|&pass| pass != Transform::SelectCombines && (is_wanted || pass != Transform::Chr));
         let cpu: &[u8] = match cpu {
             Cpu::Pwr8 => b"pwr8",
             Cpu::Pwr9 => b"pwr9",
@@ -107,11 +108,16 @@ impl<'a> Decider<'a> {
         if is_wanted {
             return self.run(&passes, target, func, flow);
         }
-        // Asking for remarks must not change the code, so the costs come from a copy.
-        let mut report = self.run(&passes, target, &mut func.clone(), flow);
-        flow.compute_graph(func);
-        for remark in report.remarks.iter_mut().filter(|remark| remark.taken) {
-            (remark.taken, remark.reason) = (false, "a compile makes this change only with a profile or `--passes`");
+        let mut report = if has_checks { self.run(&[Transform::Chr], target, func, flow) } else { Report::default() };
+        if self.keeps_remarks {
+            // Asking for remarks must not change the code, so the other passes' costs come from a copy.
+            let mut remarks = self.run(&passes, target, &mut func.clone(), flow).remarks;
+            flow.compute_graph(func);
+            for remark in remarks.iter_mut().filter(|remark| remark.taken) {
+                (remark.taken, remark.reason) =
+                    (false, "a compile makes this change only with a profile or `--passes`");
+            }
+            report.remarks.append(&mut remarks);
         }
         report
     }
@@ -134,5 +140,5 @@ fn has_hints(func: &Function) -> bool {
         node.flags.contains(Flags::ANNOTATED) && func.attachment(Value(index), kind).is_some()
     };
     func.own_attachments.iter().any(|entry| entry.0 == AttachmentKind::PROF)
-        || func.nodes().iter().zip(0..).any(is_hint)
+        || func.has_attachments() && func.nodes().iter().zip(0..).any(is_hint)
 }

@@ -1,6 +1,7 @@
 //! Compiles real programs with brisel and with `llc-22`, runs both builds under QEMU, and prints the figures side by
 //! side. A build that prints something other than llc's is an error. `docs/performance.md` describes the method.
 
+mod branches;
 mod chart;
 mod cycles;
 mod measure;
@@ -20,6 +21,9 @@ use std::process::Command;
 struct Settings {
     /// The programs to measure [default: all]
     names: Vec<String>,
+    /// Counts branches after control height reduction instead; the programs are then C files
+    #[arg(long, group = "instead")]
+    branches: bool,
     /// The brisel binary
     #[arg(long)]
     brisel: PathBuf,
@@ -51,9 +55,11 @@ fn main() -> Result<()> {
     let mut settings = Settings::parse();
     std::fs::create_dir_all(&settings.cache)?;
     settings.cache = settings.cache.canonicalize()?;
-    let programs = Program::select(&settings.names)?;
     let plugin = trace::build_plugin(&settings.cache)?;
-    let mut modules = Vec::new();
+    if settings.branches {
+        return branches::compare(&settings, &plugin);
+    }
+    let (programs, mut modules) = (Program::select(&settings.names)?, Vec::new());
     for (name, program) in &programs {
         let bitcode = program.bitcode(name, &settings.cpu, &settings.cache);
         modules.push((name.as_str(), bitcode.with_context(|| format!("cannot build {name}"))?));

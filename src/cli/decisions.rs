@@ -1,10 +1,11 @@
 //! The options that steer the choice between branches and selects, which `brisel opt` shares with a compile.
 
 use crate::remarks::RemarkOptions;
-use crate::{Failure, profile};
+use crate::{Failure, profile, read};
 use brisel::{Decisions, Transform, Tuning};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 // A doc comment would replace the description of each command that takes these.
@@ -23,6 +24,14 @@ pub struct DecisionOptions {
     #[arg(long, value_name = "LIST", value_parser = pass_list)]
     passes: Option<Box<[Transform]>>,
 
+    /// Merges biased checks only in the functions that the file names, one on each line
+    #[arg(long, value_name = "FILE")]
+    chr_function_list: Option<PathBuf>,
+
+    /// Merges biased checks only in the modules whose source files the file names
+    #[arg(long, value_name = "FILE")]
+    chr_module_list: Option<PathBuf>,
+
     #[command(flatten)]
     thresholds: Thresholds,
 
@@ -36,16 +45,24 @@ impl DecisionOptions {
         let profile = self.profile.is_some().then(|| profile::load(self.profile.as_slice())).transpose()?;
         Ok(Decisions {
             passes: self.passes.as_deref().map(<[_]>::to_vec),
-            tuning: self.thresholds.0.clone(),
+            tuning: Tuning {
+                chr_functions: self.chr_function_list.as_deref().map(names_in).transpose()?,
+                chr_modules: self.chr_module_list.as_deref().map(names_in).transpose()?,
+                ..self.thresholds.0.clone()
+            },
             profile: profile.map(Arc::new),
             remarks: self.remarks.are_wanted(),
         })
     }
 }
 
+fn names_in(list: &Path) -> Result<BTreeSet<Vec<u8>>, Failure> {
+    Ok(read(list)?.1.split(|&byte| byte == b'\n').map(|line| line.trim_ascii().to_vec()).collect())
+}
+
 fn pass_list(list: &str) -> Result<Box<[Transform]>, String> {
     let named = |name: &str| {
-        Transform::ALL.iter().copied().find(|pass| pass.name() == name).ok_or_else(|| {
+        Transform::from_name(name).ok_or_else(|| {
             let known: Vec<_> = Transform::ALL.iter().map(|pass| pass.name()).collect();
             format!("there is no pass `{name}`; the passes are {}", known.join(", "))
         })
@@ -61,7 +78,7 @@ impl Args for Thresholds {
         command.args(Tuning::default().options().into_iter().map(|(name, help, default)| {
             let option = Arg::new(name).long(name).value_name("N").value_parser(threshold);
             let option = option.help(format!("{help} [default: {default}]"));
-            let is_switch = *default == 0.0;
+            let is_switch = *default == 0.0 || name.starts_with("enable-");
             if is_switch { option.num_args(0..=1).require_equals(true).default_missing_value("1") } else { option }
         }))
     }

@@ -1,5 +1,6 @@
 //! `brisel opt` and the profiles, on programs for this machine and for POWER.
 
+mod chr;
 mod rewrites;
 #[path = "../support/mod.rs"]
 pub mod support;

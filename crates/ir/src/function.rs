@@ -159,6 +159,23 @@ impl Function {
         node
     }
 
+    /// A copy of an instruction, in no block yet. It has the same location, and no attachments.
+    pub fn duplicate(&mut self, value: Value) -> Value {
+        let (mut node, operands) = (self[value], self.operands(value).to_vec());
+        node.args = if node.op == Op::Phi || node.op.is_terminator() {
+            let targets = self.targets(value).to_vec();
+            self.node_with_targets(node.op, node.ty, &operands, &targets).args
+        } else {
+            self.node(node.op, node.ty, &operands).args
+        };
+        if let Some(site) = self.call_site(value).cloned() {
+            node.data = self.add_call_site(site);
+        }
+        let copy = self.add(node.with_flags(node.flags - crate::Flags::ANNOTATED));
+        self.set_location(copy, self.location(value));
+        copy
+    }
+
     /// An intrinsic without a call site.
     pub fn intrinsic_node(&mut self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Node {
         self.node(Op::Intrinsic, ty, arguments).with_aux(intrinsic as u8).with_data(u32::MAX)
@@ -217,6 +234,11 @@ impl Function {
     pub fn targets_mut(&mut self, value: Value) -> &mut [Block] {
         let range = self.target_range(value);
         &mut self.block_pool[range]
+    }
+
+    /// A phi's operand for an edge from `block`.
+    pub fn incoming(&self, phi: Value, block: Block) -> Option<Value> {
+        self.targets(phi).iter().position(|&from| from == block).map(|index| self.operands(phi)[index])
     }
 
     /// Calls `term` with each variable index of a `getelementptr` and its scale, and returns the constant offset.
@@ -513,9 +535,9 @@ impl Function {
         self[value] = Node::new(Op::Placeholder, self.ty(value), &[]);
     }
 
-    /// Moves `first` and all that follows it to a new block, and updates the successors' phis. The old block is left
-    /// without a terminator. This costs as much as what moves, so split one block many times from its end backwards.
-    pub fn split_block(&mut self, first: Value) -> Block {
+    /// Moves `first` and all that follows it to a new block, and leaves the old one without a terminator. This costs as
+    /// much as what moves, so split one block many times from its end backwards.
+    pub fn move_to_new_block(&mut self, first: Value) -> Block {
         let old = self.block_of(first);
         let new = self.add_block_after(old);
         self.blocks[new].last = self.terminator(old);
@@ -526,6 +548,12 @@ impl Function {
             self.links[moved].block = new;
             moved = self.next(moved);
         }
+        new
+    }
+
+    /// As [`Self::move_to_new_block`], and updates the successors' phis.
+    pub fn split_block(&mut self, first: Value) -> Block {
+        let (old, new) = (self.block_of(first), self.move_to_new_block(first));
         let mut successors = self.successors(new).to_vec();
         successors.sort_unstable();
         successors.dedup();

@@ -154,6 +154,12 @@ impl Function {
         &list[1..=list[0] as usize]
     }
 
+    /// Whether any instruction has, or had, an attachment.
+    #[inline]
+    pub fn has_attachments(&self) -> bool {
+        !self.side.attachments.is_empty()
+    }
+
     /// All but `!dbg`, which is the location.
     #[inline]
     pub fn attachments(&self, value: Value) -> &[(AttachmentKind, MdId)] {

@@ -4,9 +4,10 @@
 //! selects. A load or store on the side not taken goes to a scratch slot on the stack, through a select of addresses: that
 //! needs no proof that the real address is valid, and adds no data race.
 
-use crate::choices::{Test, is_speculatable, is_word};
+use crate::choices::{Test, is_speculatable, is_word, plain_access};
+use crate::cleanup::forget_values;
 use crate::model::{self, Evidence, Fork, Odds};
-use crate::select_to_branch::{forget_values, mark_unpredictable};
+use crate::select_to_branch::mark_unpredictable;
 use crate::{Context, Transform};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::metadata::AttachmentKind;
@@ -85,7 +86,7 @@ fn find(context: &Context, func: &Function, edges: &[u32], head: Block) -> Optio
     let body = |arm| func.instructions(arm).take_while(|&value| func[value].op != Op::Jump).take(MAX_SIZE + 1);
     let sides: [Vec<Value>; 2] = arms.map(|arm| arm.into_iter().flat_map(body).collect());
     let from = arms.map(|arm| arm.unwrap_or(head));
-    let results = func.phis(join).map(|phi| (phi, from.map(|block| incoming(func, phi, block))));
+    let results = func.phis(join).map(|phi| (phi, from.map(|block| func.incoming(phi, block))));
     let results: Vec<_> = results.filter(|(_, values)| values[0] != values[1]).take(MAX_SIZE + 1).collect();
     let can_move =
         |&value: &Value| is_speculatable(context.module, func, value) || can_redirect(context.module, func, value);
@@ -97,23 +98,9 @@ fn find(context: &Context, func: &Function, edges: &[u32], head: Block) -> Optio
     is_legal.then_some((Diamond { arms, join, owns_join: edges[join.index()] == 2 }, fork))
 }
 
-fn incoming(func: &Function, phi: Value, from: Block) -> Option<Value> {
-    func.targets(phi).iter().position(|&block| block == from).map(|index| func.operands(phi)[index])
-}
-
-/// The position of the address among the operands of a plain load or store, and the type accessed.
-fn access(func: &Function, value: Value) -> Option<(usize, Type)> {
-    let node = &func[value];
-    match node.op {
-        Op::Load if node.is_plain_access() => Some((0, node.ty)),
-        Op::Store if node.is_plain_access() => Some((1, func.ty(node.args[0]))),
-        _ => None,
-    }
-}
-
 /// Whether a scratch slot can stand in for the memory that an instruction accesses.
 fn can_redirect(module: &Module, func: &Function, value: Value) -> bool {
-    access(func, value).is_some_and(|(position, ty)| {
+    plain_access(func, value).is_some_and(|(position, ty)| {
         let (node, address) = (&func[value], func[value].args[position]);
         // A `swifterror` slot may not be selected, and some targets keep their stack in another address space.
         let is_special = func[address].op == Op::Alloca && func[address].flags.contains(Flags::VOLATILE)
@@ -141,7 +128,7 @@ fn rewrite(module: &Module, func: &mut Function, diamond: &Diamond, fork: &Fork,
     };
     for (side, values) in fork.sides.iter().enumerate() {
         for &value in values {
-            if let Some((position, _)) = access(func, value) {
+            if let Some((position, _)) = plain_access(func, value) {
                 let slot = *scratch[position]
                     .get_or_insert_with(|| Builder::before(module, func, branch).alloca(Type::I64, SCRATCH_ALIGN));
                 let mut addresses = [slot; 2];
@@ -158,7 +145,7 @@ fn rewrite(module: &Module, func: &mut Function, diamond: &Diamond, fork: &Fork,
 
     let from = diamond.arms.map(|arm| arm.unwrap_or(head));
     for phi in func.phis(join).collect::<Vec<_>>() {
-        let values = from.map(|block| incoming(func, phi, block).expect("a phi has a value for each edge"));
+        let values = from.map(|block| func.incoming(phi, block).expect("a phi has a value for each edge"));
         let value = if values[0] == values[1] {
             values[0]
         } else {

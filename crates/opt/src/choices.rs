@@ -193,8 +193,22 @@ pub fn is_speculatable(module: &brisel_ir::Module, func: &Function, value: Value
                 let mut sets = (0..func.operands(value).len()).map(|index| list.param(index)).chain([&list.result]);
                 site.bundles.is_empty() && !sets.any(|set| set.has(brisel_ir::AttrFlags::NOUNDEF))
             };
-            node.intrinsic() <= Some(Intrinsic::Fshr) && func.call_site(value).is_none_or(accepts_poison)
+            let is_total = |known| {
+                use Intrinsic::*;
+                known <= Fshr || (SAddOverflow..=USubSat).contains(&known) || matches!(known, FAbs | CopySign | FMulAdd)
+            };
+            node.intrinsic().is_some_and(is_total) && func.call_site(value).is_none_or(accepts_poison)
         }
         op => op.is_pure() && op != Op::Phi,
+    }
+}
+
+/// The position of the address among the operands of a plain load or store, and the type accessed.
+pub fn plain_access(func: &Function, value: Value) -> Option<(usize, Type)> {
+    let node = &func[value];
+    match node.op {
+        Op::Load if node.is_plain_access() => Some((0, node.ty)),
+        Op::Store if node.is_plain_access() => Some((1, func.ty(node.args[0]))),
+        _ => None,
     }
 }

@@ -2,6 +2,8 @@
 
 mod branch_to_select;
 mod choices;
+mod chr;
+mod cleanup;
 mod context;
 mod costs;
 mod model;
@@ -13,6 +15,7 @@ mod select_to_branch;
 mod target;
 mod tuning;
 
+pub use chr::has_weighted_checks;
 pub use context::{Context, Counts};
 pub use costs::{Costs, Prices};
 pub use passes::Transform;

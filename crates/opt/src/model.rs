@@ -21,7 +21,7 @@ const MAX_LOOP_FORKS: usize = 24;
 /// The first half of the iterations fills the pipeline, and the second is timed.
 const ITERATIONS: usize = 8;
 /// The simulated predictor is still learning at a site that ran less often.
-const MIN_EXECUTIONS: u64 = 1000;
+pub const MIN_EXECUTIONS: u64 = 1000;
 /// Fewer cycles than this are no difference.
 const NOISE: f32 = 0.2;
 

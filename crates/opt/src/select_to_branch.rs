@@ -5,6 +5,7 @@
 //! phi under its old number, so its users need no change.
 
 use crate::choices::{self, Arm, Choice, is_speculatable};
+use crate::cleanup::{count_uses, forget_values, remove_unused};
 use crate::model::{self, Evidence, Fork, Odds};
 use crate::{Context, Transform};
 use brisel_ir::analysis::ControlFlow;
@@ -35,7 +36,9 @@ struct Planner<'a> {
 
 pub fn run(context: &mut Context, func: &mut Function, flow: &ControlFlow) -> bool {
     let attributes = &context.module.attributes_of(func.id).function;
-    if attributes.has(AttrFlags::OPTSIZE) || attributes.has(AttrFlags::MINSIZE) || attributes.has(AttrFlags::STRICTFP) {
+    if attributes.has(AttrFlags::OPTSIZE | AttrFlags::MINSIZE | AttrFlags::STRICTFP)
+        || context.tuning.disable_select_optimize != 0.0
+    {
         return false;
     }
     let spots = vec![Spot::default(); func.node_count()];
@@ -72,7 +75,7 @@ pub fn run(context: &mut Context, func: &mut Function, flow: &ControlFlow) -> bo
         for join in joins {
             fold_steps(context.module, func, join, &mut conditions);
         }
-        remove_unused(func, conditions, &mut sunk);
+        remove_unused(func, conditions);
         let stale: Vec<usize> = (0..func.records().len())
             .filter(|&index| func.records()[index].values.iter().any(|&value| sunk.contains(&func.resolve(value))))
             .collect();
@@ -87,21 +90,6 @@ pub fn mark_unpredictable(func: &mut Function, value: Value) {
         let empty = func.metadata.add_tuple([]);
         func.attach(value, AttachmentKind::UNPREDICTABLE, empty);
     }
-}
-
-/// Makes debug records say that their variable's value is not known.
-pub fn forget_values(func: &mut Function, records: Vec<usize>) {
-    for index in records {
-        let values = func.records()[index].values.clone();
-        func.records_mut()[index].values = values.into_iter().map(|value| func.poison(func.ty(value))).collect();
-    }
-}
-
-fn count_uses(func: &Function) -> Vec<u32> {
-    let mut uses = vec![0; func.node_count()];
-    let instructions = func.blocks().flat_map(|block| func.instructions(block));
-    instructions.flat_map(|value| func.operands(value)).for_each(|operand| uses[operand.index()] += 1);
-    uses
 }
 
 /// Where `x + zext(c)` now adds a phi of a constant and 0, adds the constant on its side only. The old phis go to `unused`.
@@ -131,21 +119,6 @@ fn fold_steps(module: &Module, func: &mut Function, join: Block, unused: &mut Ve
         func[value] = func.node_with_targets(Op::Phi, ty, &results, &[first_block, second_block]);
         func.insert(Position::Before(step), value);
         unused.push(step);
-    }
-}
-
-/// Removes the compares, negations and phis that the rewrites left without a use.
-fn remove_unused(func: &mut Function, mut conditions: Vec<Value>, removed: &mut FxHashSet<Value>) {
-    let mut uses = count_uses(func);
-    while let Some(value) = conditions.pop() {
-        if uses[value.index()] == 0 && matches!(func[value].op, Op::ICmp | Op::Xor | Op::Phi) {
-            for &operand in func.operands(value) {
-                uses[operand.index()] -= 1;
-                conditions.push(operand);
-            }
-            func.remove(value);
-            removed.insert(value);
-        }
     }
 }
 

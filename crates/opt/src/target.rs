@@ -13,6 +13,10 @@ pub struct Timing {
     pub simple: f32,
     pub compare: f32,
     pub select: f32,
+    /// The instructions that it takes to join two conditions into one.
+    pub logic: f32,
+    /// Whether it is better to join them by arithmetic on 64-bit words.
+    pub joins_in_words: bool,
     pub multiply: f32,
     pub divide: f32,
     pub float: f32,
@@ -33,19 +37,22 @@ const GENERIC: Timing = Timing {
     simple: 1.0,
     compare: 1.0,
     select: 1.0,
+    logic: 1.0,
+    joins_in_words: false,
     multiply: 3.0,
     divide: 20.0,
     float: 4.0,
     load: 4.0,
     memory: 150.0,
 };
-const X86_64: Timing = Timing { mispredict: 16.0, load: 5.0, ..GENERIC };
+const X86_64: Timing = Timing { mispredict: 16.0, load: 5.0, logic: 2.0, joins_in_words: true, ..GENERIC };
 const AARCH64: Timing = Timing { divide: 12.0, float: 3.0, ..GENERIC };
 const POWER9: Timing = Timing {
     mispredict: 16.0,
     simple: 2.0,
     compare: 2.0,
     select: 2.0,
+    joins_in_words: true,
     multiply: 5.0,
     divide: 24.0,
     float: 7.0,
@@ -75,6 +82,9 @@ impl Target {
 const CALL_CYCLES: f32 = 20.0;
 
 impl Timing {
+    /// A branch counts as this many instructions, since it also ends a group of fetched ones.
+    pub const BRANCH_SLOTS: f32 = 2.0;
+
     /// The cycles from an instruction's operands to its result.
     pub fn latency(&self, module: &Module, func: &Function, value: Value) -> f32 {
         use Intrinsic::{SMax, SMin, UMax, UMin};
@@ -112,8 +122,7 @@ impl Timing {
     pub fn occupancy(&self, module: &Module, func: &Function, value: Value) -> f32 {
         let latency = self.latency(module, func, value);
         match func[value].op {
-            // A branch also ends a group of fetched instructions.
-            Op::Branch | Op::Switch => 2.0 / self.width,
+            Op::Branch | Op::Switch => Timing::BRANCH_SLOTS / self.width,
             _ if latency >= self.divide.min(CALL_CYCLES) => latency / 3.0,
             _ if latency == 0.0 => 0.0,
             _ => 1.0 / self.width,
