@@ -4,7 +4,7 @@
 //! tables are numbered from zero. So threads compile functions without sharing anything, and the output depends only
 //! on the order in which the results are added to an [`Object`](crate::Object).
 
-use crate::SourceMap;
+use crate::dwarf::Description;
 use brisel_ir::metadata::AttachmentKind;
 use brisel_ir::{Block, Bytes, Error, Function, GlobalId, Module, Result};
 
@@ -224,7 +224,7 @@ pub struct FunctionCode {
     /// The type information that clauses name; `None` catches everything.
     pub types: Vec<Option<GlobalId>>,
     /// Present if the function has debug information.
-    pub source: Option<Box<SourceMap>>,
+    pub source: Option<Box<Description>>,
     /// A word such as `hot`, by which the linker gathers functions.
     pub section_prefix: Option<Bytes>,
     /// The global, or `NONE`, with whose section the function's is kept or dropped.

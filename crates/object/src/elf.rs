@@ -37,6 +37,7 @@ fn relocation_type(kind: RelocationKind) -> elf::RelocationType {
         RelocationKind::Relative(2) => return elf::R_PPC64_REL16,
         RelocationKind::Relative(4) => return elf::R_PPC64_REL32,
         RelocationKind::Relative(_) => return elf::R_PPC64_REL64,
+        RelocationKind::ThreadOffset => return elf::R_PPC64_DTPREL64,
     };
     match fixup {
         Fixup::Call => elf::R_PPC64_REL24,

@@ -62,7 +62,7 @@ impl Object<'_> {
 
         let size = code.bytes.len() as u32;
         if let Some(source) = &code.source {
-            self.debug.add_function(module, source, start, size);
+            self.debug.add_function(source, start, size)?;
         }
         let unwinds = code.source.is_some()
             || attributes.has(AttrFlags::UWTABLE)

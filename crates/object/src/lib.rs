@@ -7,7 +7,7 @@
 mod annex;
 mod assembly;
 mod code;
-mod dwarf;
+pub mod dwarf;
 mod eh_frame;
 mod elf;
 mod exceptions;
@@ -23,7 +23,6 @@ mod variables;
 
 pub use annex::{Annex, AnnexSymbol, Field, HandwrittenFrame, Part, SectionName};
 pub use code::*;
-pub use dwarf::{Derivation, Home, Residence, SourceMap, SourceVariable, SourceVariables};
 pub use eh_frame::{write_signed, write_unsigned};
 pub use handwritten::Handwritten;
 pub use image::{Exports, Image, Protection};
@@ -64,7 +63,7 @@ pub struct Object<'m> {
     defined_by_hand: FxHashSet<SymbolId>,
     deferred: annex::Deferred,
     image: initializer::Image,
-    debug: dwarf::DebugInfo,
+    debug: dwarf::DebugInfo<'m>,
 }
 
 impl<'m> Object<'m> {
@@ -85,7 +84,7 @@ impl<'m> Object<'m> {
             defined_by_hand: FxHashSet::default(),
             deferred: annex::Deferred::default(),
             image: initializer::Image::default(),
-            debug: dwarf::DebugInfo::default(),
+            debug: dwarf::DebugInfo::new(module),
         };
         object.declare_globals()?;
         object.find_retained();
@@ -119,9 +118,7 @@ impl<'m> Object<'m> {
         self.resolve_annexes()?;
         self.resolve_differences()?;
         self.add_notes()?;
-        let mut debug = std::mem::take(&mut self.debug);
-        debug.add_globals(self.module, |global| self.symbol_of(global));
-        debug.add_sections(&mut self.model)?;
+        self.debug.add_sections(&mut self.model)?;
         Ok(self.model)
     }
 }

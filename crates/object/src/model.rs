@@ -68,6 +68,8 @@ pub enum RelocationKind {
     Absolute(u8),
     /// The same, less the address of the field.
     Relative(u8),
+    /// A thread-local variable's offset in its module's block, less 0x8000, in 8 bytes.
+    ThreadOffset,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -206,6 +208,15 @@ impl<'m> Model<'m> {
         section.align = section.align.max(align);
         section.size = end;
         Ok(offset)
+    }
+
+    /// Gives a section that has no contents yet all of them, without a copy.
+    pub fn fill(&mut self, id: SectionId, bytes: Vec<u8>, relocations: Vec<Relocation>) -> Result<()> {
+        self.contents_size += bytes.len() as u64;
+        check_contents_size(self.contents_size)?;
+        let section = &mut self.sections[id];
+        (section.size, section.bytes, section.relocations) = (bytes.len() as u64, bytes, relocations);
+        Ok(())
     }
 
     /// Appends `bytes` and returns a label for them.

@@ -41,8 +41,8 @@ pub struct Allocator {
     plan: plan::Plan,
     scratch: walk::Scratch,
     redundancies: redundant::Redundancies,
-    /// The block parameters that arrive in registers, by block, if there is debug information.
-    parameters: Vec<(Block, Reg, VReg)>,
+    /// The block parameters that are used, by block, if there is debug information.
+    parameters: Vec<(Block, VReg)>,
 }
 
 impl Allocator {
@@ -66,7 +66,7 @@ impl Allocator {
         self.parameters.clear();
         for (block, data) in func.blocks.entries().filter(|_| !func.value_registers.is_empty()) {
             let used = func.list(data.params).iter().filter(|&&param| self.live.is_used(param));
-            self.parameters.extend(used.filter_map(|&param| Some((block, self.scratch.origins[param].reg?, param))));
+            self.parameters.extend(used.map(|&param| (block, param)));
         }
         func.blocks.iter_mut().for_each(|block| block.params = Span::default());
         func.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
@@ -80,8 +80,9 @@ impl Allocator {
 
 /// Where values are after the latest run, for debug information. A block that the allocator added has none.
 impl Allocator {
-    /// `only` is the block's one predecessor, if it has just one.
-    pub(crate) fn held_at_start(&self, block: Block, only: Block) -> impl Iterator<Item = (Reg, VReg)> {
+    /// Each value in a register, and whether it is missing from its slot. `only` is the block's one predecessor, if it
+    /// has just one.
+    pub(crate) fn held_at_start(&self, block: Block, only: Block) -> impl Iterator<Item = (Reg, VReg, bool)> {
         let records = &self.scratch.records;
         let (span, inherits) = match records.get(block.index()) {
             Some(record) if record.inherits => {
@@ -92,16 +93,22 @@ impl Allocator {
         let held = self.scratch.held[span.range()]
             .iter()
             .filter(move |held| !inherits || self.live.is_live_in(held.vreg, block));
-        let parameters = self.parameters[self.parameters.partition_point(|entry| entry.0 < block)..].iter();
-        let parameters = parameters.take_while(move |entry| entry.0 == block).map(|entry| (entry.1, entry.2));
-        held.map(|held| (held.reg, held.vreg)).chain(parameters)
+        held.map(|held| (held.reg, held.vreg, held.status == state::Status::Dirty))
     }
 
-    /// The slot of a value that is in no register at the start of `block`; `NONE` if it is not live there.
-    pub(crate) fn slot_at_start(&self, block: Block, vreg: VReg) -> Slot {
-        let is_live =
-            !vreg.is_none() && block.index() < self.scratch.records.len() && self.live.is_live_in(vreg, block);
-        if is_live { self.webs.of(vreg).slot } else { Slot::NONE }
+    /// Each parameter of a block, with the register that it arrives in unless it arrives in its slot.
+    pub(crate) fn parameters(&self, block: Block) -> impl Iterator<Item = (Option<Reg>, VReg)> {
+        let parameters = self.parameters[self.parameters.partition_point(|entry| entry.0 < block)..].iter();
+        parameters.take_while(move |entry| entry.0 == block).map(|entry| (self.scratch.origins[entry.1].reg, entry.1))
+    }
+
+    /// The slot that a value is saved in, if it ever is.
+    pub(crate) fn slot_of(&self, vreg: VReg) -> Option<Slot> {
+        self.live.is_used(vreg).then(|| self.webs.of(vreg).slot.get())?
+    }
+
+    pub(crate) fn is_live_in(&self, vreg: VReg, block: Block) -> bool {
+        block.index() < self.scratch.records.len() && self.live.is_live_in(vreg, block)
     }
 }
 

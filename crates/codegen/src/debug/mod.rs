@@ -1,25 +1,26 @@
-//! Where source variables are in the finished code. Nothing here changes the code.
+//! Where the source's lines and variables are in the finished code. Nothing here changes the code.
 //!
-//! `records` turns the IR's debug records into assignments of virtual registers to variables. This module then walks
-//! the allocated blocks once, in reverse postorder, with a list of *bindings*: which assignment holds for each variable,
-//! and which register and slot have its value. A join keeps what all its predecessors agree on, a loop header drops what
-//! the loop assigns, and the allocator says where live values are at the start of a block.
+//! Each instruction is given the location of the IR that it came from. `records` then turns the IR's debug records into
+//! assignments of `formulas` to variables, `follow` finds the homes of their values from word to word of each block,
+//! and those stretches become offsets wherever layout has put the block.
 
+mod follow;
+mod formulas;
 mod records;
 
 use crate::allocate::Allocator;
+use crate::emit::body::Body;
 use crate::frame::{Frame, ShrinkWrap};
-use crate::mir::{self, Block, Inst, Link, Opcode, Slot, Span, VReg};
+use crate::layout::Placed;
+use crate::mir::{self, Block, Slot};
 use brisel_ir::analysis::{Cfg, ControlFlow};
-use brisel_ir::{Entity, EntityVec, Function, Module};
-use brisel_isa::{Reg, RegSet};
-use brisel_object::{DwarfRegister, Home, Residence, SourceVariables};
-use records::{Records, Source};
-
-/// No more variables than this are followed at once, which bounds the work for each instruction.
-const MAX_BINDINGS: usize = 192;
-/// As the end of a stretch of words: the end of the block, with its branches.
-pub(crate) const BLOCK_END: u32 = u32::MAX;
+use brisel_ir::metadata::MdId;
+use brisel_ir::{Entity, Function, Module, Value};
+use brisel_isa::Reg;
+use brisel_object::DwarfRegister;
+use brisel_object::dwarf::{Description, Home, SourceMap};
+use follow::Follower;
+use records::Records;
 
 /// What the passes before emission know about variables.
 #[derive(Clone, Copy)]
@@ -28,7 +29,7 @@ pub struct Provenance<'a> {
     pub allocator: &'a Allocator,
 }
 
-/// The function, once its blocks have been encoded.
+/// The function, once it has been assembled.
 pub(crate) struct Job<'a> {
     pub module: &'a Module,
     pub source: &'a Function,
@@ -36,36 +37,29 @@ pub(crate) struct Job<'a> {
     pub provenance: Provenance<'a>,
     pub frame: &'a Frame,
     pub wrap: &'a ShrinkWrap,
-    /// For each instruction, the index of its first word.
-    pub first_words: &'a [u32],
+    pub body: &'a Body,
+    pub placed: &'a [Placed],
+    /// The offset of each placed word, and of the branches after a piece, with the IR instruction that it came from.
+    pub origins: &'a [(u32, Value)],
+    /// For each placed piece, its first entry in `origins` and the offset of its end.
+    pub extents: &'a [(usize, u32)],
+    pub size: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Binding {
-    /// An index into the assignments.
-    assignment: u32,
-    vreg: VReg,
-    reg: Option<Reg>,
-    slot: Slot,
-    /// The word from which it has been there.
-    since: u32,
+/// A piece in the finished code.
+struct Placement<'a> {
+    piece: Block,
+    first_word: u32,
+    origins: &'a [(u32, Value)],
+    end: u32,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Tracker {
-    records: Records,
-    cfg: Cfg,
-    bindings: Vec<Binding>,
-    /// The bindings at the end of each block that has been walked, in `saved`, ordered by assignment.
-    ends: EntityVec<Block, Option<Span>>,
-    saved: Vec<Binding>,
-    /// What registers and slots are known to hold in the block at hand.
-    held: Vec<(Reg, VReg)>,
-    spilled: Vec<(Slot, VReg)>,
-    /// With `start` and `end` as indices of words.
-    stretches: Vec<Residence>,
-    by_block: EntityVec<Block, Span>,
-    block: Block,
+impl Placement<'_> {
+    /// Layout may have taken the piece's first or last words away.
+    #[inline]
+    fn offset_of(&self, word: u32) -> u32 {
+        self.origins.get(word.saturating_sub(self.first_word) as usize).map_or(self.end, |origin| origin.0)
+    }
 }
 
 fn dwarf_register(reg: Reg) -> DwarfRegister {
@@ -77,229 +71,83 @@ fn dwarf_register(reg: Reg) -> DwarfRegister {
 }
 
 impl Job<'_> {
-    fn slot_address(&self, slot: Slot, framed: bool) -> Option<(DwarfRegister, i64)> {
-        self.frame.holds(self.function, slot, framed).then(|| {
-            let place = self.frame.place(self.function, slot, framed);
-            (dwarf_register(place.0), place.1)
-        })
+    fn slot_address(&self, slot: Slot, framed: bool) -> Option<(DwarfRegister, i32)> {
+        let place =
+            self.frame.holds(self.function, slot, framed).then(|| self.frame.place(self.function, slot, framed))?;
+        Some((dwarf_register(place.0), place.1.try_into().ok()?))
     }
 
-    /// The register that does the work of the allocator's `reg` in `block`.
-    fn actual(&self, block: Block, reg: Reg) -> Reg {
-        if self.wrap.is_framed(block) { reg } else { self.wrap.stand_ins.renamed(reg) }
+    fn placements(&self) -> impl Iterator<Item = Placement<'_>> {
+        self.placed.iter().zip(self.extents).enumerate().map(|(index, (placed, &(first, end)))| {
+            let next = self.extents.get(index + 1).map_or(self.origins.len(), |extent| extent.0);
+            let first_word = self.body.pieces[placed.piece].words.start;
+            Placement { piece: placed.piece, first_word, origins: &self.origins[first..next], end }
+        })
     }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tracker {
+    map: SourceMap,
+    cfg: Cfg,
+    /// For each scope, the last block that has code of it, by position in `cfg`.
+    scope_ends: Vec<u32>,
+    records: Records,
+    follower: Follower,
 }
 
 impl Tracker {
-    pub fn run(&mut self, job: &Job<'_>) {
+    pub fn run(&mut self, job: &Job<'_>) -> Option<Box<Description>> {
         let function = job.function;
-        self.records.read(job);
-        self.stretches.clear();
-        self.by_block.reset(function.blocks.len(), Span::default());
-        if self.records.assignments.is_empty() {
-            return;
-        }
+        self.map.start(job.module, job.source, job.size)?;
         self.cfg.compute(function.blocks.len(), |block| function.edges_of(block).iter().map(|edge| edge.to));
-        self.ends.reset(function.blocks.len(), None);
-        self.saved.clear();
-        for index in 0..self.cfg.order().len() {
-            self.block = self.cfg.order()[index];
-            self.walk(job);
+        self.locate_code(job);
+        if !job.source.records().is_empty() {
+            self.records.read(job, &mut self.map, &self.scope_ends);
+            if !self.records.assignments.is_empty() {
+                self.follower.run(job, &self.cfg, &self.records);
+                job.placements().for_each(|placement| self.settle(job, &placement));
+            }
         }
+        Some(self.map.finish(job.module, job.source))
     }
 
-    /// The variables, given each block's piece in the finished code: its block, and the offset of each word or `BLOCK_END`.
-    pub fn finish<F: Fn(u32) -> u32>(&mut self, pieces: impl Iterator<Item = (Block, F)>) -> SourceVariables {
-        let mut variables = std::mem::take(&mut self.records.variables);
-        // For each variable, its latest residence, which the next block may continue.
-        let mut latest = vec![[usize::MAX; 2]; variables.variables.len()];
-        for (block, offset_of) in pieces.filter(|(block, _)| block.index() < self.by_block.len()) {
-            for stretch in &self.stretches[self.by_block[block].range()] {
-                let new = Residence { start: offset_of(stretch.start), end: offset_of(stretch.end), ..*stretch };
-                let recent = &mut latest[new.variable as usize];
-                let continues =
-                    |old: &Residence| (old.end, old.home, old.expression) == (new.start, new.home, new.expression);
-                match recent.iter().find(|&&index| variables.residences.get(index).is_some_and(continues)) {
-                    Some(&index) => variables.residences[index].end = new.end,
-                    None if new.start < new.end => {
-                        *recent = [variables.residences.len(), recent[0]];
-                        variables.residences.push(new);
-                    }
-                    None => {}
+    fn locate_code(&mut self, job: &Job<'_>) {
+        let view = job.source.metadata_view(job.module);
+        let location_of = |origin: Value| job.source.location(origin.get()?).get();
+        self.scope_ends.clear();
+        for Placement { piece, origins, .. } in job.placements() {
+            let position = if piece.index() < job.function.blocks.len() { self.cfg.position(piece) } else { 0 };
+            // The moves that start a block are part of what follows them, but the prologue is not.
+            let mut start = origins.first().filter(|_| piece != Block::ENTRY).map(|origin| origin.0);
+            let mut latest = MdId::NONE;
+            for &(offset, origin) in origins {
+                let Some(location) = location_of(origin).filter(|&location| location != latest) else { continue };
+                latest = location;
+                let scope = self.map.locate(view, start.take().unwrap_or(offset), location) as usize;
+                if self.scope_ends.len() <= scope {
+                    self.scope_ends.resize(scope + 1, 0);
                 }
+                self.scope_ends[scope] = self.scope_ends[scope].max(position);
             }
         }
-        variables
+        self.scope_ends.resize(self.map.parents().len(), 0);
+        for (scope, parent) in self.map.parents().enumerate().rev() {
+            self.scope_ends[parent as usize] = self.scope_ends[parent as usize].max(self.scope_ends[scope]);
+        }
+        self.scope_ends[0] = u32::MAX;
     }
 
-    fn walk(&mut self, job: &Job<'_>) {
-        let (block, first) = (self.block, self.stretches.len());
-        let range = job.function.blocks[block].insts.range();
-        self.enter(job, job.first_words[range.start]);
-        let mut pending = self.records.of_block(block);
-        for index in range.clone() {
-            let (inst, word) = (&job.function.insts[index], job.first_words[index]);
-            let is_last = index + 1 == range.end;
-            let reached = if is_last { u32::MAX } else { self.records.position(inst.origin) };
-            while pending.start < pending.end && self.records.assignments[pending.start].position <= reached {
-                self.assign(job, pending.start as u32, word);
-                pending.start += 1;
-            }
-            self.step(job, inst, word, if is_last { BLOCK_END } else { job.first_words[index + 1] });
+    fn settle(&mut self, job: &Job<'_>, placement: &Placement<'_>) {
+        // The prologue leaves arguments where they arrived.
+        let is_entry = placement.piece == Block::ENTRY;
+        let arrival = is_entry.then(|| job.body.first_words[job.function.blocks[Block::ENTRY].insts.start as usize]);
+        let (stretches, labels) = self.follower.findings(placement.piece);
+        for stretch in stretches {
+            let arrives = Some(stretch.start) == arrival && matches!(stretch.home, Home::Register(_) | Home::Nowhere);
+            let start = if arrives { 0 } else { placement.offset_of(stretch.start) };
+            self.map.locations.settle(stretch.term, start..placement.offset_of(stretch.end), stretch.home);
         }
-        for index in 0..self.bindings.len() {
-            self.close(job, index, BLOCK_END);
-        }
-        self.bindings.sort_unstable_by_key(|binding| binding.assignment);
-        self.ends[block] = Some(Span::new(self.saved.len(), self.saved.len() + self.bindings.len()));
-        self.saved.append(&mut self.bindings);
-        self.by_block[block] = Span::new(first, self.stretches.len());
+        labels.iter().for_each(|&(label, word)| self.map.place_label(label, placement.offset_of(word)));
     }
-
-    fn enter(&mut self, job: &Job<'_>, word: u32) {
-        let (block, flow) = (self.block, job.provenance.flow);
-        let predecessors = self.cfg.predecessors(block);
-        let is_header = block.index() < flow.cfg.block_count() && flow.loops.is_header(block) && {
-            let sources = flow
-                .cfg
-                .predecessors(block)
-                .iter()
-                .filter(|&&from| flow.cfg.position(from) >= flow.cfg.position(block));
-            sources.into_iter().all(|&from| flow.loops.contains(flow.loops.of(block), from))
-        };
-        let mut undisturbed = true;
-        for (index, &from) in predecessors.iter().enumerate() {
-            undisturbed &= self.ends[from].is_some() && job.wrap.is_framed(from) == job.wrap.is_framed(block);
-            match self.ends[from].map(|span| &self.saved[span.range()]) {
-                Some(theirs) if index == 0 => self.bindings.extend_from_slice(theirs),
-                Some(theirs) => intersect(&mut self.bindings, theirs, &self.records),
-                None if is_header => {}
-                None => self.bindings.clear(),
-            }
-        }
-        self.held.clear();
-        self.spilled.clear();
-        let only = if let [only] = *predecessors { only } else { Block::NONE };
-        self.held.extend(
-            job.provenance.allocator.held_at_start(block, only).map(|(reg, vreg)| (job.actual(block, reg), vreg)),
-        );
-        let (records, held) = (&self.records, &self.held);
-        self.bindings.retain_mut(|binding| {
-            let lingers = binding.reg.filter(|&reg| undisturbed && held.iter().all(|entry| entry.0 != reg));
-            binding.reg = held.iter().find(|entry| entry.1 == binding.vreg).map(|entry| entry.0).or(lingers);
-            if binding.reg.is_none() && (!undisturbed || binding.slot.is_none()) {
-                binding.slot = job.provenance.allocator.slot_at_start(block, binding.vreg);
-            } else if !undisturbed {
-                binding.slot = Slot::NONE;
-            }
-            binding.since = word;
-            let assignment = &records.assignments[binding.assignment as usize];
-            let is_somewhere = binding.reg.is_some() || !binding.slot.is_none() || binding.vreg.is_none();
-            is_somewhere && records.survives(flow, assignment.variable, block, is_header)
-        });
-    }
-
-    fn assign(&mut self, job: &Job<'_>, assignment: u32, word: u32) {
-        let new = self.records.assignments[assignment as usize];
-        for index in (0..self.bindings.len()).rev() {
-            if self.records.assignments[self.bindings[index].assignment as usize].overlaps(&new) {
-                self.close(job, index, word);
-                self.bindings.swap_remove(index);
-            }
-        }
-        let mut binding = Binding { assignment, vreg: VReg::NONE, reg: None, slot: Slot::NONE, since: word };
-        if let Source::Register(vreg) = new.source {
-            binding.vreg = vreg;
-            binding.reg = self.held.iter().find(|entry| entry.1 == vreg).map(|entry| entry.0);
-            binding.slot = self.spilled.iter().find(|entry| entry.1 == vreg).map_or(Slot::NONE, |entry| entry.0);
-            if binding.reg.is_none() && binding.slot.is_none() && self.spilled.is_empty() {
-                binding.slot = job.provenance.allocator.slot_at_start(self.block, vreg);
-            }
-        }
-        if new.source != Source::Unknown && self.bindings.len() < MAX_BINDINGS {
-            self.bindings.push(binding);
-        }
-    }
-
-    /// Follows one instruction, which takes the words from `word` up to `next`.
-    fn step(&mut self, job: &Job<'_>, inst: &Inst, word: u32, next: u32) {
-        let operands = job.function.operands_of(inst);
-        if let (Opcode::Spill, Link::Slot(slot)) = (inst.opcode, inst.link) {
-            return self.spill(job, slot, operands[0].vreg, next);
-        }
-        let defs = operands.iter().filter(|operand| operand.is_def());
-        let mut lost = defs.clone().fold(job.function.clobbers(inst), |set, def| set.union(RegSet::of(def.reg)));
-        if inst.opcode == Opcode::TailCall {
-            lost = RegSet(u128::MAX);
-        }
-        if lost.is_empty() {
-            return;
-        }
-        self.held.retain(|entry| !lost.contains(entry.0));
-        self.held.extend(defs.clone().map(|def| (def.reg, def.vreg)));
-        // A debugger that looks at a caller's frame asks about the call itself.
-        let overwritten = if matches!(inst.link, Link::Call(_)) { word } else { next.min(word + 1) };
-        for index in 0..self.bindings.len() {
-            let Binding { vreg, reg, .. } = self.bindings[index];
-            let moves = match reg {
-                Some(reg) => lost.contains(reg),
-                None => defs.clone().any(|def| def.vreg == vreg),
-            };
-            if moves {
-                self.close(job, index, if reg.is_some() { overwritten } else { next });
-                let other = self.held.iter().find(|entry| entry.1 == vreg).map(|entry| entry.0);
-                let since = if other.is_some_and(|other| lost.contains(other)) { next } else { overwritten };
-                self.bindings[index] = Binding { reg: other, since, ..self.bindings[index] };
-            }
-        }
-    }
-
-    fn spill(&mut self, job: &Job<'_>, slot: Slot, stored: VReg, next: u32) {
-        self.spilled.retain(|entry| entry.0 != slot);
-        self.spilled.truncate(MAX_BINDINGS);
-        self.spilled.push((slot, stored));
-        for index in 0..self.bindings.len() {
-            let binding = self.bindings[index];
-            if (binding.vreg == stored) != (binding.slot == slot) {
-                if binding.reg.is_none() {
-                    self.close(job, index, next);
-                }
-                self.bindings[index].slot = if binding.vreg == stored { slot } else { Slot::NONE };
-            }
-        }
-    }
-
-    /// Notes where a binding has been up to `end`.
-    fn close(&mut self, job: &Job<'_>, index: usize, end: u32) {
-        let binding = &mut self.bindings[index];
-        let (start, assignment) =
-            (std::mem::replace(&mut binding.since, end), &self.records.assignments[binding.assignment as usize]);
-        let framed = job.wrap.is_framed(self.block);
-        let home = match (assignment.source, binding.reg) {
-            _ if start >= end => None,
-            (Source::Number(number), _) => Some(Home::Number(number)),
-            (Source::Slot(slot), _) => job.slot_address(slot, framed).map(|(base, offset)| Home::Sum(base, offset)),
-            (_, Some(reg)) => Some(Home::Register(dwarf_register(reg))),
-            _ if binding.slot.is_none() || assignment.is_single_float => None,
-            _ => job.slot_address(binding.slot, framed).map(|(base, offset)| Home::Memory(base, offset)),
-        };
-        let (variable, expression) = (assignment.variable, assignment.expression);
-        self.stretches.extend(home.map(|home| Residence { variable, expression, start, end, home }));
-    }
-}
-
-/// Keeps the bindings that `theirs` has too, and of their places those that agree.
-fn intersect(ours: &mut Vec<Binding>, theirs: &[Binding], records: &Records) {
-    let assignment = |binding: &Binding| &records.assignments[binding.assignment as usize];
-    ours.retain_mut(|binding| {
-        let same =
-            theirs.binary_search_by_key(&binding.assignment, |other| other.assignment).ok().map(|at| &theirs[at]);
-        let Some(other) = same.or_else(|| theirs.iter().find(|other| assignment(other).equals(assignment(binding))))
-        else {
-            return false;
-        };
-        binding.reg = binding.reg.filter(|_| binding.reg == other.reg);
-        binding.slot = if binding.slot == other.slot { binding.slot } else { Slot::NONE };
-        true
-    });
 }

@@ -1,201 +1,172 @@
-//! The IR's debug records, as assignments of machine values to numbered variables.
+//! The IR's debug records, as assignments of formulas to numbered variables.
 //!
-//! A value that selection folded away is described by the value that it was computed from, plus a constant. A variable
-//! that lives in a stack slot is there throughout, and needs no following.
+//! A variable that lives in a stack slot is there throughout, and needs no following.
 
 use super::Job;
-use crate::mir::{Block, Link, Opcode, Slot, Span, VReg};
+use super::formulas::{Composer, Source, Statement};
+use crate::mir::{Block, Span};
 use brisel_ir::analysis::ControlFlow;
-use brisel_ir::metadata::{Field, MdId, MdKind, MdView};
-use brisel_ir::{DebugRecord, Entity, EntityVec, Op, RecordKind, Type, Value};
-use brisel_object::{Derivation, Home, SourceVariable, SourceVariables};
+use brisel_ir::metadata::{Field, MdId, MdView};
+use brisel_ir::{DebugRecord, Entity, EntityVec, Op, RecordKind, Value};
+use brisel_object::dwarf::{Home, KEPT_CAPACITY, SourceMap, WHOLE, fragment, operations, underlying_type};
 use rustc_hash::FxHashMap;
-
-/// How many folded instructions a description looks through.
-const MAX_FOLDED: usize = 4;
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) enum Source {
-    Unknown,
-    Register(VReg),
-    Number(u64),
-    /// The slot's address.
-    Slot(Slot),
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Assignment {
     pub variable: u32,
-    pub source: Source,
-    pub expression: Derivation,
-    /// The first bit of the variable that it gives, and the one after the last.
-    bits: (u64, u64),
-    /// The position of the instruction that it precedes.
-    pub position: u32,
-    /// A slot holds a float in double format, which DWARF cannot describe.
-    pub is_single_float: bool,
+    /// The first bit of the variable that it gives, and the one after the last; `None` for a label.
+    pub bits: Option<(u32, u32)>,
+    /// Empty if those bits are unknown from here on.
+    pub terms: Span,
 }
 
-impl Assignment {
-    pub fn overlaps(&self, other: &Assignment) -> bool {
-        self.variable == other.variable && self.bits.0 < other.bits.1 && other.bits.0 < self.bits.1
-    }
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Variable {
+    /// The last block in which it is in scope, by position.
+    pub end: u32,
+    /// Whether all of it is in one slot.
+    pub is_fixed: bool,
+}
 
-    pub fn equals(&self, other: &Assignment) -> bool {
-        (self.variable, self.source, self.expression) == (other.variable, other.source, other.expression)
-    }
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+enum Operand {
+    Value(Value),
+    Number(u64),
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Records {
-    pub variables: SourceVariables,
     /// By block, in order.
     pub assignments: Vec<Assignment>,
+    pub variables: Vec<Variable>,
+    /// For each term.
+    pub sources: Vec<Source>,
+    pub bits: Vec<(u32, u32)>,
     by_block: EntityVec<Block, Span>,
-    numbers: FxHashMap<(MdId, MdId), u32>,
-    /// Each instruction's place in its block, from 1.
-    positions: EntityVec<Value, u32>,
-    /// Each variable with each block that assigns it, by position among the loops' blocks; sorted.
+    /// For each instruction, how many assignments come before it.
+    cursors: EntityVec<Value, u32>,
+    /// Each variable with each block of a loop that assigns it, by position among the loops' blocks; sorted.
     assigned_in: Vec<(u32, u32)>,
-    /// For each inlined call, the last block with code of it, by position in reverse postorder.
-    call_ends: FxHashMap<MdId, u32>,
-    variable_ends: Vec<u32>,
+    /// Equal statements of one value share their terms, so that they are seen to agree where paths join.
+    formulas: FxHashMap<(u32, MdId, Operand, bool), Span>,
 }
 
 impl Records {
-    pub fn read(&mut self, job: &Job<'_>) {
+    pub fn read(&mut self, job: &Job<'_>, map: &mut SourceMap, scope_ends: &[u32]) {
         let (func, flow) = (job.source, job.provenance.flow);
         let view = func.metadata_view(job.module);
-        self.variables = SourceVariables::default();
         self.assignments.clear();
-        self.numbers.clear();
+        self.variables.clear();
+        self.sources.clear();
+        self.bits.clear();
         self.assigned_in.clear();
-        self.call_ends.clear();
+        self.formulas.clear();
+        self.formulas.shrink_to(KEPT_CAPACITY);
         self.by_block.reset(func.block_count(), Span::default());
-        self.positions.reset(func.node_count(), 0);
-        for &block in flow.cfg.order().iter().rev().filter(|_| !func.records().is_empty()) {
-            let (start, mut last_call) = (self.assignments.len(), MdId::NONE);
-            for (position, value) in (1..).zip(func.instructions(block)) {
-                self.positions[value] = position;
-                for index in func.records_before(value) {
-                    self.add(job, view, &func.records()[index], block, position);
+        self.cursors.reset(func.node_count(), 0);
+        for &block in flow.cfg.order() {
+            let start = self.assignments.len();
+            for value in func.instructions(block) {
+                for record in func.records_before(value).map(|index| &func.records()[index]) {
+                    let call = view.child(record.location, Field::InlinedAt);
+                    let Some(variable) = map.variable(view, record.variable, call) else { continue };
+                    if variable as usize == self.variables.len() {
+                        let end = scope_ends[map.scope_of(variable) as usize];
+                        self.variables.push(Variable { end, is_fixed: false });
+                    }
+                    self.add(job, view, map, record, variable);
                 }
-                let call = view.child(func.location(value), Field::InlinedAt);
-                if call != std::mem::replace(&mut last_call, call) {
-                    self.note_code_of(view, call, flow.cfg.position(block));
-                }
+                self.cursors[value] = self.assignments.len() as u32;
             }
             self.by_block[block] = Span::new(start, self.assignments.len());
+            if !flow.loops.of(block).is_none() {
+                let position = flow.loops.position(block);
+                self.assigned_in.extend(self.assignments[start..].iter().map(|it| (it.variable, position)));
+            }
         }
         self.assigned_in.sort_unstable();
-        self.variable_ends.clear();
-        let end = |variable: &SourceVariable| {
-            variable.inlined_at.get().map_or(u32::MAX, |call| self.call_ends.get(&call).copied().unwrap_or(0))
-        };
-        self.variable_ends.extend(self.variables.variables.iter().map(end));
     }
 
-    /// Blocks come last to first, so the first mention of a call is its end.
-    fn note_code_of(&mut self, view: MdView<'_>, mut call: MdId, position: u32) {
-        while view.kind(call) == MdKind::Location && !self.call_ends.contains_key(&call) {
-            self.call_ends.insert(call, position);
-            call = view.child(call, Field::InlinedAt);
-        }
-    }
-
-    fn add(&mut self, job: &Job<'_>, view: MdView<'_>, record: &DebugRecord, block: Block, position: u32) {
+    fn add(&mut self, job: &Job<'_>, view: MdView<'_>, map: &mut SourceMap, record: &DebugRecord, variable: u32) {
         if record.kind == RecordKind::Label {
+            return self.assignments.push(Assignment { variable, bits: None, terms: Span::default() });
+        } else if self.variables[variable as usize].is_fixed {
             return;
         }
-        let (node, inlined_at) = (record.variable, view.child(record.location, Field::InlinedAt));
-        let variables = &mut self.variables.variables;
-        let variable = *self.numbers.entry((node, inlined_at)).or_insert_with(|| {
-            variables.push(SourceVariable { node, inlined_at, fixed: None });
-            variables.len() as u32 - 1
-        });
-        let value = if let [only] = *record.values { only } else { Value::NONE };
-        let (source, mut expression) = describe(job, value, record.expression);
-        expression.is_address = record.kind == RecordKind::Declare;
-        let bits = Derivation::fragment(view, record.expression)
-            .map_or((0, u64::MAX), |(at, size)| (at, at.saturating_add(size)));
-        let in_memory = match record.assignment {
-            Some((_, address, node)) => describe(job, address, node),
-            None => (if expression.is_address { source } else { Source::Unknown }, expression),
-        };
-        let size = view.number(view.child(node, Field::Type), Field::Size);
-        if let (Source::Slot(slot), mut derivation) = in_memory
-            && let Some((base, offset)) = job.slot_address(slot, true)
-            && (bits.1 == u64::MAX
-                || record.assignment.is_some() && fills_slot(job, slot, size, bits.0, derivation.addend))
+        let DebugRecord { ref values, is_list, expression, .. } = *record;
+        let (bits, is_address) = (fragment(view, expression), record.kind == RecordKind::Declare);
+        let mut statement = Statement { variable, bits, values, is_list, expression, is_address };
+        let mut stays = is_address;
+        let address;
+        if let Some((_, pointer, expression)) = record.assignment
+            && let Some((alloca, offset)) = within_alloca(job, pointer)
         {
-            (derivation.is_address, derivation.addend) = (true, derivation.addend.wrapping_sub(bits.0 as i64 / 8));
-            variables[variable as usize].fixed = Some((Home::Sum(base, offset), derivation));
-        } else {
-            let is_single_float = value.get().is_some_and(|value| job.source.ty(value) == Type::F32);
-            self.assignments.push(Assignment { variable, source, expression, bits, position, is_single_float });
-            self.assigned_in.push((variable, job.provenance.flow.loops.position(block)));
+            let is_whole = bits != WHOLE
+                && operations(view, expression).next().is_none()
+                && offset == i64::from(bits.0 / 8)
+                && holds_all(job, alloca, record.variable);
+            (address, stays) = ([if is_whole { alloca } else { pointer }], is_whole || bits == WHOLE);
+            let bits = if is_whole { WHOLE } else { bits };
+            statement = Statement { variable, bits, values: &address, is_list: false, expression, is_address: true };
         }
+        let terms = self.formula(job, map, &statement);
+        self.bits.resize(self.sources.len(), statement.bits);
+        if let (true, &[Source::Slot(slot)]) = (stays, &self.sources[terms.range()])
+            && let Some((base, offset)) = job.slot_address(slot, true)
+        {
+            self.variables[variable as usize].is_fixed = statement.bits == WHOLE;
+            map.locations.settle(terms.start, 0..job.size, Home::Sum(base, offset));
+        } else {
+            self.assignments.push(Assignment { variable, bits: Some(statement.bits), terms });
+        }
+    }
+
+    fn formula(&mut self, job: &Job<'_>, map: &mut SourceMap, statement: &Statement<'_>) -> Span {
+        let mut add = || Composer::new(job, &mut map.locations, &mut self.sources).add(statement);
+        let (&[value], false) = (statement.values, statement.is_address) else { return add() };
+        let value = job.source.resolve(value);
+        let operand = match job.source[value].op {
+            Op::Undef | Op::Poison | Op::Placeholder => return Span::default(),
+            Op::Int => Operand::Number(job.source[value].bits()),
+            _ => Operand::Value(value),
+        };
+        let key = (statement.variable, statement.expression, operand, statement.is_list);
+        *self.formulas.entry(key).or_insert_with(add)
     }
 
     /// The indices of a machine block's assignments.
-    pub fn of_block(&self, block: Block) -> std::ops::Range<usize> {
-        self.by_block.get(block.index()).map_or(0..0, |span| span.range())
+    pub fn of_block(&self, block: Block) -> Span {
+        self.by_block.get(block.index()).copied().unwrap_or_default()
     }
 
-    /// 0 for an instruction that came from nowhere.
-    pub fn position(&self, origin: Value) -> u32 {
-        self.positions.get(origin.index()).copied().unwrap_or(0)
+    /// How many assignments come before an instruction, if that is one of `block`.
+    #[inline]
+    pub fn cursor(&self, job: &Job<'_>, block: Block, instruction: Value) -> Option<u32> {
+        instruction.get().filter(|&value| job.source.block_of(value) == block).map(|value| self.cursors[value])
     }
 
-    /// Whether what is known of a variable before `block` is still true and of use in it.
-    pub fn survives(&self, flow: &ControlFlow, variable: u32, block: Block, is_header: bool) -> bool {
-        if is_header {
-            let (start, len) = (flow.loops.position(block), flow.loops.blocks(flow.loops.of(block)).len() as u32);
-            let next = self.assigned_in.get(self.assigned_in.partition_point(|&entry| entry < (variable, start)));
-            if next.is_some_and(|&entry| entry < (variable, start + len)) {
-                return false;
-            }
-        }
-        block.index() >= flow.cfg.block_count() || flow.cfg.position(block) <= self.variable_ends[variable as usize]
+    pub fn is_assigned_in_loop(&self, flow: &ControlFlow, variable: u32, header: Block) -> bool {
+        let (start, len) = (flow.loops.position(header), flow.loops.blocks(flow.loops.of(header)).len() as u32);
+        let next = self.assigned_in.get(self.assigned_in.partition_point(|&entry| entry < (variable, start)));
+        next.is_some_and(|&entry| entry < (variable, start + len))
     }
 }
 
-/// Whether a part of a variable lies in a slot just where it would if the slot held all of the variable.
-fn fills_slot(job: &Job<'_>, slot: Slot, size: Option<u64>, first_bit: u64, offset: i64) -> bool {
-    let holds_all = matches!(job.function.slots[slot], crate::mir::SlotData::Local { size: bytes, .. } if size.is_none_or(|bits| bits / 8 == bytes));
-    holds_all && size.is_some() && first_bit / 8 == offset as u64
+/// The `alloca` that a pointer is at a constant offset in, and that offset.
+fn within_alloca(job: &Job<'_>, pointer: Value) -> Option<(Value, i64)> {
+    let func = job.source;
+    let (mut base, mut offset) = (func.resolve(pointer.get()?), Some(0));
+    if func[base].op == Op::Gep {
+        let constant = func.gep_terms(&job.module.types, base, |_, _| offset = None);
+        (base, offset) = (func.resolve(func.operands(base)[0]), offset.and(Some(constant)));
+    }
+    let has_slot = || job.function.value_registers.get(base.index()).is_some_and(|vreg| !vreg.is_none());
+    Some((base, offset?)).filter(|_| func[base].op == Op::Alloca && has_slot())
 }
 
-fn describe(job: &Job<'_>, mut value: Value, node: MdId) -> (Source, Derivation) {
-    let (func, mir) = (job.source, job.function);
-    let mut derivation = Derivation { node, addend: 0, width: 64, is_address: false };
-    for step in 0..MAX_FOLDED {
-        let Some(own) = value.get().map(|value| func.resolve(value)) else { break };
-        let (node, vreg) = (&func[own], mir.value_registers.get(own.index()).copied().unwrap_or_default());
-        if step == 0 && node.ty.is_int() {
-            derivation.width = node.ty.bits().min(64) as u8;
-        }
-        let mut is_constant = true;
-        let (base, addend) = match (node.op, vreg.get().map(|vreg| mir.recipe(vreg))) {
-            (Op::Int | Op::Float, _) => return (Source::Number(node.bits()), derivation),
-            (_, Some(Some(recipe))) => {
-                let source = match (recipe.opcode, recipe.link) {
-                    (Opcode::SlotAddress, Link::Slot(slot)) => Source::Slot(slot),
-                    (Opcode::Constant, _) => Source::Number(0),
-                    _ => break,
-                };
-                return (source, Derivation { addend: derivation.addend.wrapping_add(recipe.imm), ..derivation });
-            }
-            (_, Some(None)) => return (Source::Register(vreg), derivation),
-            (Op::Add, _) => (node.args[0], func.as_signed(node.args[1])),
-            (Op::Gep, _) => {
-                (func.operands(own)[0], Some(func.gep_terms(&job.module.types, own, |_, _| is_constant = false)))
-            }
-            (Op::Trunc | Op::PtrToInt | Op::Freeze, _) => (node.args[0], Some(0)),
-            _ => break,
-        };
-        let Some(addend) = addend.filter(|_| is_constant && !node.ty.is_vector()) else { break };
-        (value, derivation.addend) = (base, derivation.addend.wrapping_add(addend));
-    }
-    (Source::Unknown, derivation)
+/// Whether an `alloca` is as large as a variable.
+fn holds_all(job: &Job<'_>, alloca: Value, variable: MdId) -> bool {
+    let (view, node) = (job.source.metadata_view(job.module), &job.source[alloca]);
+    let bits = view.number(underlying_type(view, view.child(variable, Field::Type)), Field::Size);
+    bits.map(|bits| bits / 8) == Some(job.module.types.layout(node.element_type()).size)
 }

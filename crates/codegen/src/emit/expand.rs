@@ -157,6 +157,10 @@ impl Expander<'_> {
         if self.epilogue.is_none() {
             self.open(true, 0.0);
             self.frame.epilogue(self.body, RegSet::EMPTY)?;
+            let mut insts = self.function.insts.iter().rev().take_while(|_| self.has_lines);
+            self.piece.exit_origin =
+                insts.find(|inst| inst.opcode == Opcode::Return).map_or(Value::NONE, |inst| inst.origin);
+            self.credit(self.piece.exit_origin);
             self.epilogue = self.finish_piece(Exit::Return);
         }
         self.body.pieces[self.epilogue].frequency += frequency;

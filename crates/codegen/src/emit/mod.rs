@@ -11,13 +11,13 @@ pub(crate) mod memory;
 mod pseudo;
 
 use crate::Subtarget;
-use crate::debug::{self, BLOCK_END, Provenance};
+use crate::debug::{self, Provenance};
 use crate::frame::{Frame, ShrinkWrap};
 use crate::layout::Layout;
 use crate::mir::{self, Block};
 use brisel_ir::metadata::AttachmentKind;
 use brisel_ir::{Error, Module, Result};
-use brisel_object::{FunctionCode, LocalEntry, SourceMap};
+use brisel_object::{FunctionCode, LocalEntry};
 
 /// The alignment of a function, unless it is to be small.
 const FUNCTION_ALIGN: u32 = 16;
@@ -96,26 +96,20 @@ impl Finisher {
         };
         self.assembler.run(&job, &mut code)?;
         if !self.body.first_words.is_empty() {
-            let (frame, wrap, first_words) = (&self.frame, &self.wrap, &*self.body.first_words);
-            self.tracker.run(&debug::Job { module, source, function, provenance, frame, wrap, first_words });
-            code.source = self.source_map(module, source, code.bytes.len() as u32);
+            code.source = self.tracker.run(&debug::Job {
+                module,
+                source,
+                function,
+                provenance,
+                frame: &self.frame,
+                wrap: &self.wrap,
+                body: &self.body,
+                placed: &self.layout.placed,
+                origins: &self.assembler.origins,
+                extents: &self.assembler.extents,
+                size: code.bytes.len() as u32,
+            });
         }
         Ok(code)
-    }
-
-    fn source_map(&mut self, module: &Module, source: &brisel_ir::Function, size: u32) -> Option<Box<SourceMap>> {
-        let origins = &self.assembler.origins;
-        let pieces = self.layout.placed.iter().zip(&self.assembler.extents).map(|(placed, &(first, end))| {
-            let piece = &self.body.pieces[placed.piece];
-            // Layout may have taken the piece's last words away.
-            let offset_of = move |word: u32| match word.saturating_sub(piece.words.start) {
-                _ if word == BLOCK_END || word > piece.words.end => end,
-                index => origins.get(first + index as usize).map_or(end, |origin| origin.0.min(end)),
-            };
-            (placed.piece, offset_of)
-        });
-        let variables = self.tracker.finish(pieces);
-        let locations = origins.iter().filter_map(|&(offset, origin)| Some((offset, source.location(origin.get()?))));
-        SourceMap::new(module, source, size, locations, variables)
     }
 }

@@ -69,13 +69,39 @@ struct Header {
 
 const MISSING: Header = Header { kind: MdKind::Missing, distinct: false, start: 0, len: 0 };
 
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum Form {
+    Ref,
+    Int,
+    /// An index into the numbers that need more than 32 bits.
+    WideInt,
+}
+
+/// One field. Debug information has millions, and most of the time spent on them goes to touching their memory.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, packed(2))]
+struct Slot {
+    name: Field,
+    form: Form,
+    payload: u32,
+}
+
+/// The fields of a `DILocation`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct SourceLocation {
+    pub line: u32,
+    pub column: u32,
+    pub scope: MdId,
+    pub inlined_at: MdId,
+}
+
 /// An arena of metadata, whose ids start at `base`.
 #[derive(Clone, Debug, Default)]
 pub struct Metadata {
     base: u32,
     headers: Vec<Header>,
-    names: Vec<Field>,
-    values: Vec<MdValue>,
+    slots: Vec<Slot>,
+    wide_ints: Vec<u64>,
     text: Vec<u8>,
 }
 
@@ -84,22 +110,25 @@ impl Metadata {
     pub fn reset_after(&mut self, outer: &Metadata) {
         self.base = outer.end().0;
         self.headers.clear();
-        self.names.clear();
-        self.values.clear();
+        self.slots.clear();
+        self.wide_ints.clear();
         self.text.clear();
     }
 
     /// The id that the next node gets.
+    #[inline]
     pub fn end(&self) -> MdId {
         MdId(self.base + self.headers.len() as u32)
     }
 
     /// A new id, of kind `Missing` until it is defined.
+    #[inline]
     pub fn reserve(&mut self) -> MdId {
         self.headers.push(MISSING);
         MdId(self.end().0 - 1)
     }
 
+    #[inline]
     fn set(&mut self, id: MdId, header: Header) -> MdId {
         self.headers[(id.0 - self.base) as usize] = header;
         id
@@ -112,12 +141,30 @@ impl Metadata {
         distinct: bool,
         fields: impl IntoIterator<Item = (Field, MdValue)>,
     ) -> MdId {
-        let start = self.names.len() as u32;
-        for (name, value) in fields {
-            self.names.push(name);
-            self.values.push(value);
+        let (start, wide_ints) = (self.slots.len() as u32, &mut self.wide_ints);
+        self.slots.extend(fields.into_iter().map(|(name, value)| match value {
+            MdValue::Ref(id) => Slot { name, form: Form::Ref, payload: id.0 },
+            MdValue::Int(number @ ..=0xffff_ffff) => Slot { name, form: Form::Int, payload: number as u32 },
+            MdValue::Int(number) => {
+                wide_ints.push(number);
+                Slot { name, form: Form::WideInt, payload: wide_ints.len() as u32 - 1 }
+            }
+        }));
+        self.set(id, Header { kind, distinct, start, len: self.slots.len() as u32 - start })
+    }
+
+    #[inline]
+    fn slots_of(&self, header: Header) -> &[Slot] {
+        if header.kind < MdKind::Tuple { &[] } else { &self.slots[header.start as usize..][..header.len as usize] }
+    }
+
+    #[inline]
+    fn value(&self, slot: Slot) -> MdValue {
+        match slot.form {
+            Form::Ref => MdValue::Ref(MdId(slot.payload)),
+            Form::Int => MdValue::Int(slot.payload.into()),
+            Form::WideInt => MdValue::Int(self.wide_ints[slot.payload as usize]),
         }
-        self.set(id, Header { kind, distinct, start, len: self.names.len() as u32 - start })
     }
 
     pub fn add(&mut self, kind: MdKind, distinct: bool, fields: impl IntoIterator<Item = (Field, MdValue)>) -> MdId {
@@ -185,21 +232,35 @@ impl<'a> MdView<'a> {
         self.find(id).1.distinct
     }
 
-    /// The names and values of a node's fields, in parallel.
     #[inline]
-    pub fn fields(self, id: MdId) -> (&'a [Field], &'a [MdValue]) {
+    pub fn fields(self, id: MdId) -> impl ExactSizeIterator<Item = (Field, MdValue)> + Clone + use<'a> {
         let (arena, header) = self.find(id);
-        if header.kind < MdKind::Tuple {
-            return (&[], &[]);
-        }
-        let range = header.start as usize..(header.start + header.len) as usize;
-        (&arena.names[range.clone()], &arena.values[range])
+        arena.slots_of(header).iter().map(|&slot| (slot.name, arena.value(slot)))
     }
 
     #[inline]
     pub fn field(self, id: MdId, name: Field) -> Option<MdValue> {
-        let (names, values) = self.fields(id);
-        names.iter().position(|&field| field == name).map(|at| values[at])
+        let (arena, header) = self.find(id);
+        arena.slots_of(header).iter().find(|slot| slot.name == name).map(|&slot| arena.value(slot))
+    }
+
+    /// `None` unless `id` is a `DILocation`.
+    #[inline]
+    pub fn location(self, id: MdId) -> Option<SourceLocation> {
+        let (arena, header) = self.find(id);
+        (header.kind == MdKind::Location).then(|| {
+            let mut location = SourceLocation::default();
+            for slot in arena.slots_of(header) {
+                match (slot.name, slot.form) {
+                    (Field::Line, Form::Int) => location.line = slot.payload,
+                    (Field::Column, Form::Int) => location.column = slot.payload,
+                    (Field::Scope, Form::Ref) => location.scope = MdId(slot.payload),
+                    (Field::InlinedAt, Form::Ref) => location.inlined_at = MdId(slot.payload),
+                    _ => {}
+                }
+            }
+            location
+        })
     }
 
     /// The node or string in a field, or `NONE`.
@@ -219,18 +280,20 @@ impl<'a> MdView<'a> {
 
     /// The elements of a tuple or `DIArgList`.
     pub fn elements(self, id: MdId) -> impl ExactSizeIterator<Item = MdId> + use<'a> {
-        self.fields(id).1.iter().map(|value| if let MdValue::Ref(element) = *value { element } else { MdId::NONE })
+        self.fields(id).map(|(_, value)| if let MdValue::Ref(element) = value { element } else { MdId::NONE })
     }
 
     pub fn element(self, id: MdId, index: usize) -> MdId {
         self.elements(id).nth(index).unwrap_or(MdId::NONE)
     }
 
+    #[inline]
     pub fn string(self, id: MdId) -> Option<&'a [u8]> {
         let (arena, Header { kind, start, len, .. }) = self.find(id);
         (kind == MdKind::String).then(|| &arena.text[start as usize..(start + len) as usize])
     }
 
+    #[inline]
     pub fn constant(self, id: MdId) -> Option<ConstId> {
         let header = self.find(id).1;
         (header.kind == MdKind::Constant).then_some(ConstId(header.start))
@@ -241,6 +304,7 @@ impl<'a> MdView<'a> {
         self.module.constants.as_bits(self.constant(id)?)
     }
 
+    #[inline]
     pub fn local(self, id: MdId) -> Option<Value> {
         let header = self.find(id).1;
         (header.kind == MdKind::Local).then_some(Value(header.start))

@@ -22,7 +22,8 @@ pub(super) struct Locals<'a> {
     /// Keyed by their text, so that equal constants are one node.
     constants: FxHashMap<(Type, &'a [u8]), Value>,
     /// Most debug records have one, so it is shared.
-    pub empty_expression: MdId,
+    /// The `DIExpression`s that have been read, by their text.
+    pub expressions: FxHashMap<&'a [u8], MdId>,
 }
 
 /// What a body needs only while it is read, in memory that the next one reuses.

@@ -54,20 +54,21 @@ impl Parser<'_, '_> {
     }
 
     fn inline_metadata(&mut self) -> Result<MdId> {
-        const EMPTY_EXPRESSION: &[u8] = b"!DIExpression()";
         if self.peek() == b'!' && self.second() == b'"' {
             self.at += 1;
             return self.metadata_string();
         }
-        let is_empty_expression = self.text.get(self.at..).is_some_and(|rest| rest.starts_with(EMPTY_EXPRESSION));
-        if is_empty_expression && !self.locals.empty_expression.is_none() {
-            self.advance(EMPTY_EXPRESSION.len());
-            return Ok(self.locals.empty_expression);
+        // Equal expressions are one node, as in bitcode, so that equal debug records are seen to be equal.
+        let (start, rest) = (self.at, self.lexer.text.get(self.at..).unwrap_or_default());
+        let length = rest.starts_with(b"!DIExpression(").then(|| memchr::memchr(b')', rest)).flatten();
+        let expression =
+            length.map(|length| &rest[..=length]).filter(|text| !text.contains(&b';') && !text.contains(&b'/'));
+        if let Some((text, &known)) = expression.and_then(|text| Some((text, self.locals.expressions.get(text)?))) {
+            self.move_to(start + text.len());
+            return Ok(known);
         }
         let id = self.func.metadata.reserve();
-        if is_empty_expression {
-            self.locals.empty_expression = id;
-        }
+        self.locals.expressions.extend(expression.map(|text| (text, id)));
         self.nested(|this| this.metadata_node(id))
     }
 

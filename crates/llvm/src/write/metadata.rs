@@ -78,12 +78,12 @@ impl<'a> Writer<'a> {
 
     fn node(&mut self, func: Option<&Function>, id: MdId) {
         let view = self.view(func);
-        let (kind, (names, values)) = (view.kind(id), view.fields(id));
+        let kind = view.kind(id);
         self.put("!");
         self.put_if(kind != MdKind::Tuple, kind.keyword());
         self.put(if kind == MdKind::Tuple { "{" } else { "(" });
-        let omitted = required_fields(kind).iter().filter(|required| !names.contains(&required.0)).copied();
-        self.list(names.iter().copied().zip(values.iter().copied()).chain(omitted), |this, (field, value)| {
+        let omitted = required_fields(kind).iter().filter(|required| view.field(id, required.0).is_none()).copied();
+        self.list(view.fields(id).chain(omitted), |this, (field, value)| {
             if field != Field::Element {
                 this.put(field.keyword());
                 this.put(": ");

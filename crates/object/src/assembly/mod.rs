@@ -246,6 +246,7 @@ impl Printer<'_> {
         let (size, end) = match relocation.kind {
             RelocationKind::Absolute(size) => (size, "\n"),
             RelocationKind::Relative(size) => (size, "-.\n"),
+            RelocationKind::ThreadOffset => (8, "\n"),
             RelocationKind::Instruction(_) => unreachable!("only procedures hold instructions"),
         };
         self.text(match size {
@@ -254,6 +255,7 @@ impl Printer<'_> {
             _ => "\t.quad ",
         });
         self.name(relocation.symbol);
+        self.text(if relocation.kind == RelocationKind::ThreadOffset { "@dtprel" } else { "" });
         self.addend(relocation.addend);
         self.text(end);
         size.into()

@@ -1,158 +1,186 @@
-//! The entries that have addresses: functions with their lines, blocks, inlined calls and variables, and globals.
+//! The entries that have code: a function with its blocks, inlined calls, variables and labels.
+//!
+//! An inlined copy lists only the variables that have a location. Debuggers take the others from the original.
 
-use super::locations::{self, Program};
-use super::source_map::{Position, Scope, SourceMap};
-use super::{Writer, address};
-use crate::model::SymbolId;
+use super::entries::{ARTIFICIAL, Describer};
+use super::lines::{File, Row};
+use super::locations::Sweep;
+use super::source_map::{Scope, SourceMap, Variable};
+use super::tree::{Kind, Link, Tree};
+use super::{lists, version};
 use brisel_ir::metadata::{Field, MdId, MdKind};
+use brisel_ir::{Function, Module};
 use gimli::constants as dw;
-use gimli::write::{
-    AttributeValue as Value, Expression, Location, LocationList, Range, RangeList, UnitEntryId as Entry,
-};
+use std::ops::Range;
+
+/// The debug information of one function. It refers to nodes of the module, but to none of the function.
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub(super) unit: MdId,
+    pub(super) tree: Tree,
+    pub(super) files: Vec<File>,
+    pub(super) rows: Vec<Row>,
+    /// The module's nodes that other nodes may refer to as they are in this function, with their entries.
+    pub(super) concrete: Vec<(MdId, u32)>,
+}
+
+struct Writer<'a> {
+    describer: Describer<'a>,
+    map: &'a SourceMap,
+    sweep: &'a mut Sweep,
+    /// Those of the scope at hand.
+    ranges: Vec<Range<u32>>,
+    list: Vec<u8>,
+}
+
+impl SourceMap {
+    /// Describes the function, once its code has been located and its variables settled.
+    pub fn finish(&mut self, module: &Module, func: &Function) -> Box<Description> {
+        let view = func.metadata_view(module);
+        for node in view.elements(view.child(self.scopes[0].node, Field::RetainedNodes)) {
+            self.variable(view, node, MdId::NONE);
+        }
+        let (mut tree, mut progress, mut sweep) =
+            (std::mem::take(&mut self.tree), std::mem::take(&mut self.progress), std::mem::take(&mut self.sweep));
+        tree.clear();
+        progress.start(module.metadata.end(), func.metadata.end());
+        let describer = Describer { module, view, version: version(module), tree: &mut tree, progress: &mut progress };
+        let mut writer = Writer { describer, map: self, sweep: &mut sweep, ranges: Vec::new(), list: Vec::new() };
+        writer.add_scopes();
+        let rows = self.rows.iter().map(|&(offset, position)| Row {
+            offset,
+            file: writer.describer.file(position.file),
+            line: position.line,
+            column: position.column,
+        });
+        let rows = rows.collect();
+        let concrete = progress.concrete.drain().filter(|&(node, _)| node < module.metadata.end()).collect();
+        let files = std::mem::take(&mut progress.files);
+        let description = Description { unit: self.unit, tree: tree.clone(), files, rows, concrete };
+        (self.tree, self.progress, self.sweep) = (tree, progress, sweep);
+        Box::new(description)
+    }
+}
 
 impl Writer<'_> {
-    pub(super) fn add_function(&mut self, map: &SourceMap, start: SymbolId, size: u32) {
-        self.add_lines(map, start, size);
-        let subprogram = map.scopes[0].node;
-        let parent = self.parent(subprogram);
-        let mut entries = vec![self.unit.unit.add(parent, dw::DW_TAG_subprogram)];
-        self.describe(subprogram, entries[0]);
-        self.set_ranges(entries[0], &map.scopes[0], start);
-        self.set(entries[0], dw::DW_AT_frame_base, Value::Exprloc(Expression::raw(vec![dw::DW_OP_call_frame_cfa.0])));
-        self.unit.ranges.push(Range::StartLength { begin: address(start, 0), length: size.into() });
-        self.unit.bodies.extend((subprogram < self.module.metadata.end()).then_some((subprogram, entries[0])));
-        self.add_variables(map, &map.scopes[0], entries[0], start);
-        for scope in &map.scopes[1..] {
-            let (mut entry, is_call) =
-                (entries[scope.parent as usize], self.view.kind(scope.node) == MdKind::Subprogram);
-            if !scope.ranges.is_empty() && (is_call || !scope.variables.is_empty()) {
-                entry = self
-                    .unit
-                    .unit
-                    .add(entry, if is_call { dw::DW_TAG_inlined_subroutine } else { dw::DW_TAG_lexical_block });
-                if !scope.inlined_at.is_none() {
-                    self.refer(entry, dw::DW_AT_abstract_origin, scope.node);
+    fn add_scopes(&mut self) {
+        let (map, view) = (self.map, self.describer.view);
+        // By scope; parameters first and in order, then the rest as the source has them.
+        let order = |(index, variable): (u32, &Variable)| {
+            let number = |field| view.number(variable.node, field).unwrap_or(0) as u32;
+            let rank = match number(Field::Arg) {
+                0 => number(Field::Line) | 1 << 31,
+                position => position,
+            };
+            (variable.scope, rank, index)
+        };
+        let mut variables: Vec<_> = (0..).zip(&map.variables).map(order).collect();
+        variables.sort_unstable();
+        let mut variables = variables.as_slice();
+        let mut entries = Vec::with_capacity(map.scopes.len());
+        for (number, scope) in (0..).zip(&map.scopes) {
+            let own;
+            (own, variables) = variables.split_at(variables.iter().take_while(|it| it.0 == number).count());
+            map.ranges_of(scope, &mut self.ranges);
+            let is_call = view.kind(scope.node) == MdKind::Subprogram;
+            let entry = match entries.get(scope.parent as usize) {
+                None => self.add_function(scope.node),
+                Some(&parent) if !self.ranges.is_empty() && (is_call || !own.is_empty()) => {
+                    self.add_scope(parent, scope, is_call)
                 }
-                self.set_ranges(entry, scope, start);
-                if is_call {
-                    self.set_call(entry, Position::of(self.view, scope.inlined_at));
+                Some(&parent) => {
+                    entries.push(parent);
+                    continue;
                 }
-                self.add_variables(map, scope, entry, start);
-            }
+            };
             entries.push(entry);
+            own.iter().for_each(|&(.., variable)| self.add_variable(entry, variable, !scope.inlined_at.is_none()));
         }
-        self.fill_entries();
+        self.describer.add_children(map.scopes[0].node, entries[0]);
+        self.describer.fill_entries();
     }
 
-    fn add_lines(&mut self, map: &SourceMap, start: SymbolId, size: u32) {
-        self.unit.unit.line_program.begin_sequence(Some(address(start, 0)));
-        for (index, &(offset, position)) in map.rows.iter().enumerate() {
-            let file = self.file(position.file);
-            let row = self.unit.unit.line_program.row();
-            (row.address_offset, row.file, row.prologue_end) = (offset.into(), file, index == 1);
-            (row.line, row.column) = (position.line.into(), position.column.into());
-            self.unit.unit.line_program.generate_row();
+    fn add_function(&mut self, node: MdId) -> u32 {
+        let (view, describer) = (self.describer.view, &mut self.describer);
+        let scope = view.child(node, Field::Scope);
+        let nests = matches!(view.kind(scope), MdKind::Namespace | MdKind::Module)
+            && view.child(node, Field::Declaration).is_none();
+        let parent = nests.then(|| describer.entry(scope)).flatten().unwrap_or(Link::NONE);
+        let entry = describer.tree.add_open(parent, dw::DW_TAG_subprogram);
+        describer.tree.set(dw::DW_AT_low_pc, Kind::Start, 0);
+        describer.tree.set(dw::DW_AT_high_pc, Kind::End, self.map.size);
+        describer.tree.set_block(dw::DW_AT_frame_base, Kind::Expression, &[dw::DW_OP_call_frame_cfa.0]);
+        describer.describe(node, entry);
+        describer.progress.concrete.insert(node, entry);
+        entry
+    }
+
+    fn add_scope(&mut self, parent: u32, scope: &Scope, is_call: bool) -> u32 {
+        let describer = &mut self.describer;
+        let tag = if is_call { dw::DW_TAG_inlined_subroutine } else { dw::DW_TAG_lexical_block };
+        let entry = describer.tree.add_open(Link::own(parent), tag);
+        if !scope.inlined_at.is_none() {
+            describer.refer(dw::DW_AT_abstract_origin, scope.node);
         }
-        self.unit.unit.line_program.end_sequence(size.into());
-    }
-
-    fn set_call(&mut self, entry: Entry, call: Position) {
-        let file = self.file(call.file);
-        self.set(entry, dw::DW_AT_call_file, Value::FileIndex(Some(file)));
-        self.set(entry, dw::DW_AT_call_line, Value::Udata(call.line.into()));
-        self.set(entry, dw::DW_AT_call_column, Value::Udata(call.column.into()));
-    }
-
-    /// Lists count from a base address, so that each needs one relocation.
-    fn set_ranges(&mut self, entry: Entry, scope: &Scope, start: SymbolId) {
-        if let [only] = &*scope.ranges
-            && self.unit.unit.version() >= 4
-        {
-            self.set(entry, dw::DW_AT_low_pc, Value::Address(address(start, only.start)));
-            return self.set(entry, dw::DW_AT_high_pc, Value::Udata(only.len() as u64));
+        if let [only] = &*self.ranges {
+            describer.tree.set(dw::DW_AT_low_pc, Kind::Address, only.start);
+            describer.tree.set(dw::DW_AT_high_pc, Kind::End, only.end);
+        } else {
+            self.list.clear();
+            self.ranges
+                .iter()
+                .for_each(|range| lists::range(describer.version, &mut self.list, range.start, range.end));
+            describer.tree.set_block(dw::DW_AT_ranges, Kind::Ranges, &self.list);
         }
-        let pairs =
-            scope.ranges.iter().map(|range| Range::OffsetPair { begin: range.start.into(), end: range.end.into() });
-        let list = self
-            .unit
-            .unit
-            .ranges
-            .add(RangeList([Range::BaseAddress { address: address(start, 0) }].into_iter().chain(pairs).collect()));
-        self.set(entry, dw::DW_AT_ranges, Value::RangeListRef(list));
+        if is_call && let Some(call) = describer.view.location(scope.inlined_at) {
+            let file = describer.file(describer.view.child(call.scope, Field::File));
+            describer.tree.set(dw::DW_AT_call_file, Kind::File, file.0);
+            describer.tree.set(dw::DW_AT_call_line, Kind::Number, call.line);
+            describer.tree.set(dw::DW_AT_call_column, Kind::Number, call.column);
+        }
+        entry
     }
 
-    /// Parameters come first and in order, even those of which nothing is left.
-    fn add_variables(&mut self, map: &SourceMap, scope: &Scope, parent: Entry, start: SymbolId) {
-        let view = self.view;
-        let retained = view.elements(view.child(scope.node, Field::RetainedNodes));
-        let own = retained
-            .filter(|&node| view.kind(node) == MdKind::LocalVariable && view.child(node, Field::Scope) == scope.node);
-        let placed = scope.variables.iter().map(|&index| (map.variables.variables[index as usize].node, index));
-        let mut variables: Vec<(MdId, u32)> = placed.chain(own.map(|node| (node, u32::MAX))).collect();
-        variables.sort_unstable_by_key(|&(node, index)| {
-            (view.number(node, Field::Arg).unwrap_or(0).wrapping_sub(1), node, index)
+    fn add_variable(&mut self, parent: u32, number: u32, is_inlined: bool) {
+        let variable = self.map.variables[number as usize];
+        let (location, node, describer) = (self.encode_location(number), variable.node, &mut self.describer);
+        let Some(tag) = describer.tag(node) else { return };
+        if is_inlined && location.is_none() && variable.address.is_none() {
+            describer.entry(node);
+            return;
+        }
+        let entry = describer.tree.add_open(Link::own(parent), tag);
+        if is_inlined {
+            describer.refer(dw::DW_AT_abstract_origin, node);
+        } else {
+            describer.describe(node, entry);
+            if tag == dw::DW_TAG_variable && describer.view.number(node, Field::Flags).unwrap_or(0) & ARTIFICIAL != 0 {
+                describer.progress.concrete.insert(node, entry);
+            }
+        }
+        if let Some(offset) = variable.address {
+            describer.tree.set(dw::DW_AT_low_pc, Kind::Address, offset);
+        } else if let Some(kind) = location {
+            describer.tree.set_block(dw::DW_AT_location, kind, &self.list);
+        }
+    }
+
+    /// Puts a variable's location in the scope at hand into `list`, and returns its kind.
+    fn encode_location(&mut self, variable: u32) -> Option<Kind> {
+        let (ranges, list, version) = (&self.ranges, &mut self.list, self.describer.version);
+        let (extent, mut throughout) = (ranges.first()?.start..ranges.last()?.end, None);
+        list.clear();
+        self.map.locations.list(variable, self.sweep, |Range { start, end }, expression| {
+            if start <= extent.start && extent.end <= end {
+                list.extend_from_slice(expression);
+                throughout = Some(Kind::Expression);
+            } else if ranges
+                .get(ranges.partition_point(|range| range.end <= start))
+                .is_some_and(|next| next.start < end)
+            {
+                lists::location(version, list, start, end, expression);
+            }
         });
-        variables.dedup_by_key(|variable| variable.0);
-        for (node, index) in variables {
-            let Some(tag) = self.tag(node).filter(|_| view.kind(node) == MdKind::LocalVariable) else { continue };
-            let entry = self.unit.unit.add(parent, tag);
-            if scope.inlined_at.is_none() {
-                self.describe(node, entry);
-            } else {
-                self.refer(entry, dw::DW_AT_abstract_origin, node);
-            }
-            if let Some(location) = self.location(map, index, scope, start) {
-                self.set(entry, dw::DW_AT_location, location);
-            }
-        }
-    }
-
-    fn location(&mut self, map: &SourceMap, variable: u32, scope: &Scope, start: SymbolId) -> Option<Value> {
-        if let Some((home, derivation)) = map.variables.variables.get(variable as usize)?.fixed {
-            let mut program = Program::default();
-            return program.locate(self.view, home, derivation).map(|()| Value::Exprloc(Expression::raw(program.0)));
-        }
-        let all = &map.variables.residences;
-        let own = &all[all.partition_point(|other| other.variable < variable)
-            ..all.partition_point(|other| other.variable <= variable)];
-        let mut list = vec![Location::BaseAddress { address: address(start, 0) }];
-        locations::list(self.view, own, |begin, end, bytes| {
-            let next = scope.ranges.get(scope.ranges.partition_point(|range| range.end <= begin));
-            if next.is_some_and(|range| range.start < end) {
-                list.push(Location::OffsetPair { begin: begin.into(), end: end.into(), data: Expression::raw(bytes) });
-            }
-        });
-        (list.len() > 1).then(|| Value::LocationListRef(self.unit.unit.locations.add(LocationList(list))))
-    }
-
-    /// Describes what a compile unit lists. `symbol_of` finds the symbol that a `DIGlobalVariableExpression` is attached to.
-    pub(super) fn add_globals(&mut self, unit: MdId, symbol_of: impl Fn(MdId) -> Option<SymbolId>) {
-        let view = self.view;
-        for pair in view.elements(view.child(unit, Field::Globals)) {
-            let variable = view.child(pair, Field::Var);
-            let mut scopes =
-                std::iter::successors(Some(variable), |&node| view.child(node, Field::Scope).get()).take(16);
-            if view.kind(variable) != MdKind::GlobalVariable || self.known(variable).contains_key(&variable) {
-                continue;
-            }
-            let parent =
-                scopes.find_map(|scope| self.unit.bodies.get(&scope).copied()).unwrap_or_else(|| self.parent(variable));
-            let entry = self.unit.unit.add(parent, dw::DW_TAG_variable);
-            self.known(variable).insert(variable, entry);
-            self.describe(variable, entry);
-            let mut location = Expression::new();
-            match (symbol_of(pair), Program::whole(view, view.child(pair, Field::Expr))) {
-                (Some(symbol), Some(steps)) if steps.is_empty() => location.op_addr(address(symbol, 0)),
-                (None, Some(steps)) if steps.last() == Some(&dw::DW_OP_stack_value.0) => {
-                    location = Expression::raw(steps)
-                }
-                _ => continue,
-            }
-            self.set(entry, dw::DW_AT_location, Value::Exprloc(location));
-        }
-        for list in [Field::Enums, Field::RetainedTypes, Field::Imports] {
-            view.elements(view.child(unit, list)).for_each(|node| _ = self.entry(node));
-        }
-        self.fill_entries();
+        throughout.or((!list.is_empty()).then_some(Kind::Locations))
     }
 }

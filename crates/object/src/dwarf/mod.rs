@@ -1,227 +1,187 @@
 //! DWARF 2 to 5: lines, functions, inlined calls, blocks, types and variables.
 //!
-//! gimli encodes the sections, which join the model as plain data, so the assembly text holds the same bytes. Each
-//! compile unit describes for itself every node that it refers to.
+//! The thread that compiles a function turns its [`SourceMap`] into a [`Description`], which needs the function's
+//! metadata no longer. Descriptions join one tree in input order, and bring in the module's nodes that they refer to.
+//! A node is described once, in the first compile unit that needs it. The sections join the model as plain data, so
+//! assembly text holds the same bytes.
+//!
+//! The bytes are encoded here and not by gimli's writer, whose tree has several heap blocks for each entry: with it,
+//! Luau took 1.7 seconds and 330 MiB, of which the code itself needs a fifth.
 
+mod bytes;
 mod entries;
+mod expression;
 mod functions;
+mod globals;
+mod lines;
+mod lists;
 mod locations;
 mod source_map;
+mod strings;
+mod tree;
+mod units;
 
-pub use locations::{Derivation, Home};
-pub use source_map::{Residence, SourceMap, SourceVariable, SourceVariables};
+pub use expression::{Operation, Program, fragment, operations};
+pub use functions::Description;
+pub use locations::{Formula, Home, Locations, Term, WHOLE};
+pub use source_map::{KEPT_CAPACITY, SourceMap};
 
-use crate::model::{Header, Model, Place, Relocation, RelocationKind, SymbolId};
+use crate::model::{Model, SymbolId, check_contents_size};
 use brisel_ir::metadata::{Field, MdId, MdView};
-use brisel_ir::{Error, ErrorKind, GlobalId, Module, Result};
-use gimli::write::{
-    self, Address, AttributeValue as Value, EndianVec, FileId, LineProgram, LineString, Range, RangeList,
-    RelocateWriter, RelocationTarget, Sections, StringTable, Unit, UnitEntryId,
-};
-use gimli::{DwAt, Encoding, LineEncoding, LittleEndian};
-use object::elf;
+use brisel_ir::{Module, Result};
+use bytes::Section;
+use entries::{Describer, Progress};
+use gimli::constants as dw;
+use lines::{Files, LineProgram};
+use lists::Lists;
 use rustc_hash::FxHashMap;
+use strings::Strings;
+use tree::{Attribute, Kind, Link, Target, Tree};
 
 /// The `emissionKind` that asks for more than lines.
 const FULL_DEBUG: u64 = 1;
 
-#[derive(Default)]
-pub(crate) struct DebugInfo {
-    units: Vec<UnitState>,
-    unit_indices: FxHashMap<MdId, usize>,
-    strings: StringTable,
+/// The debug information of a module.
+pub(crate) struct DebugInfo<'m> {
+    module: &'m Module,
+    version: u8,
+    /// Its entries link only to each other. Its own strings and files are numbers in `strings` and `files`.
+    tree: Tree,
+    progress: Progress,
+    units: Vec<Unit>,
+    unit_numbers: FxHashMap<MdId, u32>,
+    strings: Strings,
+    files: Files,
+    lists: Lists,
 }
 
-struct UnitState {
-    unit: Unit,
-    ranges: Vec<Range>,
-    files: FxHashMap<MdId, FileId>,
-    /// The entries of the module's nodes, and of those of the function at hand, whose ids the next one reuses.
-    entries: FxHashMap<MdId, UnitEntryId>,
-    local_entries: FxHashMap<MdId, UnitEntryId>,
-    unfilled: Vec<(MdId, UnitEntryId)>,
-    /// The entries of subprograms that have code of their own.
-    bodies: FxHashMap<MdId, UnitEntryId>,
+struct Unit {
+    node: MdId,
+    root: u32,
+    lines: LineProgram,
+    /// The start and size of each function.
+    code: Vec<(SymbolId, u32)>,
 }
 
-/// Adds entries to one unit.
-struct Writer<'a> {
-    module: &'a Module,
-    view: MdView<'a>,
-    unit: &'a mut UnitState,
-    strings: &'a mut StringTable,
+/// Version 2 cannot refer from one unit to another as the later ones do.
+fn version(module: &Module) -> u8 {
+    let oldest = if module.named_metadata("llvm.dbg.cu").len() > 1 { 3 } else { 2 };
+    module.int_flag("Dwarf Version").unwrap_or(4).clamp(oldest, 5) as u8
 }
 
-fn address(start: SymbolId, offset: u32) -> Address {
-    Address::Symbol { symbol: start.0 as usize, addend: offset.into() }
+/// A string, up to any zero byte, which DWARF cannot hold.
+fn text(view: MdView<'_>, string: MdId) -> &[u8] {
+    let string = view.string(string).unwrap_or_default();
+    &string[..memchr::memchr(0, string).unwrap_or(string.len())]
 }
 
-/// A string field, up to any zero byte, which DWARF cannot hold.
-fn text<'a>(view: MdView<'a>, node: MdId, field: Field) -> &'a [u8] {
-    let string = view.string(view.child(node, field)).unwrap_or_default();
-    string.split(|&byte| byte == 0).next().unwrap_or_default()
+/// The type that is left without typedefs and qualifiers.
+pub fn underlying_type(view: MdView<'_>, ty: MdId) -> MdId {
+    const TRANSPARENT: [gimli::DwTag; 6] = [
+        dw::DW_TAG_typedef,
+        dw::DW_TAG_const_type,
+        dw::DW_TAG_volatile_type,
+        dw::DW_TAG_atomic_type,
+        dw::DW_TAG_member,
+        dw::DW_TAG_enumeration_type,
+    ];
+    let inner = |&ty: &MdId| {
+        let tag = view.number(ty, Field::Tag)?;
+        TRANSPARENT.iter().any(|known| tag == known.0.into()).then(|| view.child(ty, Field::BaseType).get())?
+    };
+    std::iter::successors(Some(ty), inner).take(source_map::MAX_DEPTH).last().unwrap_or(ty)
 }
 
-fn path(name: &[u8], fallback: &[u8]) -> LineString {
-    LineString::String(if name.is_empty() { fallback } else { name }.to_vec())
-}
+impl<'m> DebugInfo<'m> {
+    pub fn new(module: &'m Module) -> DebugInfo<'m> {
+        let (tree, progress, units, unit_numbers, strings, files, lists) = Default::default();
+        DebugInfo { module, version: version(module), tree, progress, units, unit_numbers, strings, files, lists }
+    }
 
-impl UnitState {
-    fn new(module: &Module, node: MdId, strings: &mut StringTable) -> UnitState {
-        let view = module.metadata_view();
-        let version = module.int_flag("Dwarf Version").unwrap_or(4).clamp(2, 5) as u16;
-        let encoding = Encoding { address_size: 8, format: gimli::Format::Dwarf32, version };
-        let [directory, name] =
-            [Field::Directory, Field::Filename].map(|field| text(view, view.child(node, Field::File), field));
-        let steps = LineEncoding { minimum_instruction_length: 4, ..LineEncoding::default() };
-        let lines = LineProgram::new(encoding, steps, path(directory, b"."), None, path(name, b"<unknown>"), None);
+    fn describer(&mut self) -> Describer<'_> {
+        let (module, version) = (self.module, self.version);
+        Describer { module, view: module.metadata_view(), version, tree: &mut self.tree, progress: &mut self.progress }
+    }
 
-        let mut unit = Unit::new(encoding, lines);
-        let root = unit.get_mut(unit.root());
-        let producer = text(view, node, Field::Producer);
-        for (key, text) in
-            [(gimli::DW_AT_producer, producer), (gimli::DW_AT_name, name), (gimli::DW_AT_comp_dir, directory)]
-        {
-            root.set(key, Value::StringRef(strings.add(text)));
+    /// Makes the unit of a `DICompileUnit` the one that new entries go to, and returns its number.
+    fn enter_unit(&mut self, node: MdId) -> usize {
+        if self.units.is_empty() {
+            self.progress.start(MdId(0), self.module.metadata.end());
+            self.progress.globals = globals::Globals::new(self.module);
         }
-        if let Some(language) = view.number(node, Field::Language) {
-            root.set(gimli::DW_AT_language, Value::Language(gimli::DwLang(language as u16)));
-        }
-        root.set(gimli::DW_AT_low_pc, Value::Address(Address::Constant(0)));
-        let (ranges, files, entries, local_entries, unfilled, bodies) = Default::default();
-        UnitState { unit, ranges, files, entries, local_entries, unfilled, bodies }
-    }
-}
-
-impl Writer<'_> {
-    /// The table that has the entry of `node`, if it has one.
-    fn known(&mut self, node: MdId) -> &mut FxHashMap<MdId, UnitEntryId> {
-        if node < self.module.metadata.end() { &mut self.unit.entries } else { &mut self.unit.local_entries }
-    }
-
-    fn file(&mut self, node: MdId) -> FileId {
-        let lines = &mut self.unit.unit.line_program;
-        *self.unit.files.entry(node).or_insert_with(|| {
-            let directory = match text(self.view, node, Field::Directory) {
-                [] => lines.default_directory(),
-                directory => lines.add_directory(LineString::String(directory.to_vec())),
-            };
-            lines.add_file(path(text(self.view, node, Field::Filename), b"<unknown>"), directory, None)
-        })
-    }
-
-    fn set(&mut self, entry: UnitEntryId, key: DwAt, value: Value) {
-        self.unit.unit.get_mut(entry).set(key, value);
-    }
-
-    fn set_flag(&mut self, entry: UnitEntryId, key: DwAt) {
-        self.set(entry, key, Value::FlagPresent);
-    }
-
-    fn set_text(&mut self, entry: UnitEntryId, key: DwAt, text: &[u8]) {
-        if !text.is_empty() {
-            let string = self.strings.add(text);
-            self.set(entry, key, Value::StringRef(string));
-        }
-    }
-}
-
-/// One section as gimli writes it.
-#[derive(Clone)]
-struct Encoded {
-    bytes: EndianVec<LittleEndian>,
-    relocations: Vec<write::Relocation>,
-}
-
-impl RelocateWriter for Encoded {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: write::Relocation) {
-        self.relocations.push(relocation);
-    }
-}
-
-fn header(id: gimli::SectionId) -> Header<'static> {
-    match id {
-        gimli::SectionId::DebugStr => {
-            Header { entry_size: 1, ..Header::new(id.name(), elf::SHF_MERGE | elf::SHF_STRINGS) }
-        }
-        _ => Header::new(id.name(), elf::SectionFlags(0)),
-    }
-}
-
-impl DebugInfo {
-    fn writer<'a>(&'a mut self, module: &'a Module, view: MdView<'a>, node: MdId) -> Writer<'a> {
-        let index = *self.unit_indices.entry(node).or_insert_with(|| {
-            self.units.push(UnitState::new(module, node, &mut self.strings));
-            self.units.len() - 1
+        let number = *self.unit_numbers.entry(node).or_insert_with(|| {
+            let root = self.tree.add(Link::NONE, dw::DW_TAG_compile_unit);
+            self.units.push(Unit { node, root, lines: LineProgram::default(), code: Vec::new() });
+            self.units.len() as u32 - 1
         });
-        let unit = &mut self.units[index];
-        unit.local_entries.clear();
-        unit.files.retain(|&file, _| file < module.metadata.end());
-        Writer { module, view, unit, strings: &mut self.strings }
+        self.progress.root = Link::own(self.units[number as usize].root);
+        number as usize
     }
 
-    pub fn add_function(&mut self, module: &Module, map: &SourceMap, start: SymbolId, size: u32) {
-        self.writer(module, MdView::new(module, &map.metadata), map.unit).add_function(map, start, size);
-    }
+    pub fn add_function(&mut self, function: &Description, start: SymbolId, size: u32) -> Result<()> {
+        let unit = self.enter_unit(function.unit);
+        let share = &function.tree;
+        self.units[unit].code.push((start, size));
+        self.lists.enter_function(self.version, start);
+        let first_file = self.files.add_all(&function.files);
+        let file =
+            |link: Link| if let Target::Own(index) = link.target() { Link::own(first_file + index) } else { link };
+        let rows = function.rows.iter().map(|row| lines::Row { file: file(row.file), ..*row });
+        self.units[unit].lines.add_sequence(start, size, rows);
 
-    /// Describes the globals and types that the compile units list, once every function has been added.
-    pub fn add_globals(&mut self, module: &Module, symbol_of: impl Fn(GlobalId) -> SymbolId) {
-        let (view, units) = (module.metadata_view(), module.named_metadata("llvm.dbg.cu"));
-        let described = module
-            .globals
-            .entries()
-            .filter(|(_, global)| !units.is_empty() && global.is_emitted() && global.thread_local.is_none());
-        let symbols: FxHashMap<MdId, GlobalId> = described
-            .flat_map(|(id, global)| global.attachments.iter().map(move |attachment| (attachment.1, id)))
-            .collect();
-        for &unit in units.iter().filter(|&&unit| view.number(unit, Field::EmissionKind) == Some(FULL_DEBUG)) {
-            self.writer(module, view, unit).add_globals(unit, |pair| symbols.get(&pair).map(|&id| symbol_of(id)));
-        }
-    }
-
-    pub fn add_sections(self, model: &mut Model) -> Result<()> {
-        let mut dwarf = write::Dwarf { strings: self.strings, ..write::Dwarf::new() };
-        for UnitState { mut unit, ranges, .. } in self.units {
-            if !ranges.is_empty() {
-                let list = unit.ranges.add(RangeList(ranges));
-                unit.get_mut(unit.root()).set(gimli::DW_AT_ranges, Value::RangeListRef(list));
-            }
-            dwarf.units.add(unit);
-        }
-        let mut sections = Sections::new(Encoded { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
-        dwarf.write(&mut sections).map_err(|error| Error::new(ErrorKind::Internal, format!("DWARF: {error}")))?;
-        sections.for_each_mut(|id, encoded| {
-            let bytes = encoded.bytes.slice();
-            if bytes.is_empty() {
-                return Ok(());
-            }
-            let section = model.section(header(id));
-            if model.append(section, 1, bytes, bytes.len() as u64)? != 0 {
-                return Err(Error::unsupported(format!("a variable in `{}` beside debug information", id.name())));
-            }
-            encoded.relocations.sort_by_key(|relocation| relocation.offset);
-            for &write::Relocation { offset, size, target, addend, .. } in &encoded.relocations {
-                let (symbol, addend) = match target {
-                    RelocationTarget::Symbol(symbol) => (SymbolId(symbol as u32), addend),
-                    RelocationTarget::Section(id) => {
-                        let target = model.section(header(id));
-                        (model.label(Place::In(target, addend as u64)), 0)
-                    }
+        // The function's entries keep their order, so those that they bring in must come after them all.
+        let first = self.tree.entries.len() as u32;
+        share.entries.iter().for_each(|entry| _ = self.tree.add(Link::NONE, entry.tag));
+        self.progress.concrete.extend(function.concrete.iter().map(|&(node, entry)| (node, first + entry)));
+        let resolve = |this: &mut Self, link: Link| match link.target() {
+            Target::Own(index) => Some(Link::own(first + index)),
+            Target::Node(node) => this.describer().entry(node),
+            Target::None => None,
+        };
+        let root = self.progress.root;
+        for (index, entry) in (first..).zip(&share.entries) {
+            let parent = resolve(self, entry.parent).unwrap_or(root);
+            self.tree.set_parent(index, parent);
+            self.tree.open(index);
+            for &Attribute { name, kind, value } in share.attributes_of(entry) {
+                let value = match (kind, Link(value).target()) {
+                    (Kind::Reference, _) => match resolve(self, Link(value)) {
+                        Some(link) => link.0,
+                        None => continue,
+                    },
+                    (Kind::String, Target::Own(at)) => Link::own(self.strings.add(share.block(at))).0,
+                    (Kind::File, _) => file(Link(value)).0,
+                    (Kind::Start, _) => start.0,
+                    (Kind::Ranges, _) => self.lists.add_ranges(self.version, share.block(value)),
+                    (Kind::Locations, _) => self.lists.add_locations(self.version, share.block(value)),
+                    _ if kind.is_block() => self.tree.add_block(share.block(value)),
+                    _ => value,
                 };
-                let (offset, kind) = (offset as u64, RelocationKind::Absolute(size));
-                model.sections[section].relocations.push(Relocation { offset, kind, symbol, addend });
+                self.tree.set(name, kind, value);
             }
-            Ok(())
-        })
+        }
+        self.describer().fill_entries();
+        check_contents_size((self.tree.size() + self.lists.size() + self.strings.size()) as u64).map(drop)
     }
+
+    /// Describes what the compile units list, and adds the sections, once every function has been added.
+    pub fn add_sections(mut self, model: &mut Model) -> Result<()> {
+        let view = self.module.metadata_view();
+        for &unit in self.module.named_metadata("llvm.dbg.cu") {
+            if view.number(unit, Field::EmissionKind) == Some(FULL_DEBUG) {
+                self.enter_unit(unit);
+                self.describer().add_listed(unit);
+            }
+        }
+        if self.units.is_empty() { Ok(()) } else { units::write(self, model) }
+    }
+}
+
+/// Makes a section part of the model, unless it is empty.
+fn add_section(model: &mut Model, name: &'static str, section: Section) -> Result<()> {
+    if section.bytes.is_empty() {
+        return Ok(());
+    }
+    let id = bytes::section_named(model, name)?;
+    model.fill(id, section.bytes, section.relocations)
 }

@@ -283,7 +283,7 @@ impl Layout<'_, '_> {
             RelocationKind::Instruction(GlobalEntryHa) => (Form::High, here),
             RelocationKind::Instruction(GlobalEntryLo) => (Form::Low { unit: 1 }, here),
             RelocationKind::Instruction(Relative) => (Form::Prefixed, here),
-            RelocationKind::Instruction(other) => {
+            other => {
                 let symbol = &self.model.symbols[relocation.symbol];
                 let refuse = || refusal(format_args!("the relocation {other:?} of `{}`", symbol.name.escape_ascii()));
                 return Err(if symbol.kind == elf::STT_TLS { thread_local(&symbol.name) } else { refuse() });
