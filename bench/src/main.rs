@@ -9,6 +9,7 @@ mod phases;
 mod programs;
 mod table;
 mod trace;
+mod tuning;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -42,6 +43,9 @@ struct Settings {
     /// Draws compile time against executed instructions instead, at -O0 and -O2
     #[arg(long, value_name = "FILE.svg", group = "instead")]
     chart: Option<PathBuf>,
+    /// Times what `brisel opt` adds to clang's profile-guided build on this machine instead
+    #[arg(long, group = "instead")]
+    tuning: bool,
     /// Where the IR and the builds are kept
     #[arg(long, default_value = "target/bench")]
     cache: PathBuf,
@@ -55,6 +59,9 @@ fn main() -> Result<()> {
     let mut settings = Settings::parse();
     std::fs::create_dir_all(&settings.cache)?;
     settings.cache = settings.cache.canonicalize()?;
+    if settings.tuning {
+        return tuning::measure(&Program::select(&settings.names)?, &settings);
+    }
     let plugin = trace::build_plugin(&settings.cache)?;
     if settings.branches {
         return branches::compare(&settings, &plugin);

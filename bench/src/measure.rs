@@ -48,7 +48,7 @@ pub fn compile_command(back_end: &Path, level: u8, bitcode: &Path, object: &Path
 }
 
 /// The CPU seconds of all the command's threads, and its peak memory in bytes.
-fn cost(command: &mut Command) -> Result<(f64, f64)> {
+pub fn cost(command: &mut Command) -> Result<(f64, f64)> {
     let ended = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?.wait4()?;
     ensure!(ended.status.success(), "{command:?}: {}", ended.status);
     let usage = ended.rusage;

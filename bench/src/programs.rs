@@ -56,22 +56,8 @@ impl Program {
         let scratch = tempfile::tempdir_in(cache)?;
         let (scratch, whole) = (scratch.path(), scratch.path().join("whole"));
         match self {
-            Program::Clang { package, driver, sources, include, flags } => {
-                let root = download(package, scratch)?;
-                let include = expand(&root, include)?;
-                let sources = [vec![workloads().join(driver)], expand(&root, sources)?].concat();
-                let mut link = Command::new("llvm-link-22");
-                for (index, source) in sources.iter().enumerate() {
-                    let part = scratch.join(format!("{index}.bc"));
-                    let mut clang = Command::new("clang-22");
-                    clang
-                        .args(["-target", TRIPLE, "-O2", &format!("-mcpu={cpu}"), "-fPIC", "-w", "-emit-llvm", "-c"])
-                        .args(flags);
-                    clang.args(include.iter().flat_map(|folder| [Path::new("-I"), folder]));
-                    run(clang.arg(source).arg("-o").arg(&part))?;
-                    link.arg(part);
-                }
-                run(link.arg("-o").arg(&whole))?;
+            Program::Clang { .. } => {
+                self.compile_with_clang(&["-target", TRIPLE, "-O2", &format!("-mcpu={cpu}"), "-fPIC"], scratch, &whole)?
             }
             Program::Rust { cargo } => {
                 let module = compile_rust(&workloads().join(cargo), cpu, scratch)?;
@@ -80,6 +66,28 @@ impl Program {
         }
         fs::rename(whole, &kept)?;
         Ok(kept)
+    }
+
+    pub fn is_c(&self) -> bool {
+        matches!(self, Program::Clang { driver, .. } if driver.ends_with(".c"))
+    }
+
+    /// Compiles each source with `options`, and links them into the module `whole`.
+    pub fn compile_with_clang(&self, options: &[&str], scratch: &Path, whole: &Path) -> Result<()> {
+        let Program::Clang { package, driver, sources, include, flags } = self else { bail!("it is not C or C++") };
+        let root = download(package, scratch)?;
+        let include = expand(&root, include)?;
+        let sources = [vec![workloads().join(driver)], expand(&root, sources)?].concat();
+        let mut link = Command::new("llvm-link-22");
+        for (index, source) in sources.iter().enumerate() {
+            let part = scratch.join(format!("{index}.bc"));
+            let mut clang = Command::new("clang-22");
+            clang.args(options).args(["-w", "-emit-llvm", "-c"]).args(flags);
+            clang.args(include.iter().flat_map(|folder| [Path::new("-I"), folder]));
+            run(clang.arg(source).arg("-o").arg(&part))?;
+            link.arg(part);
+        }
+        run(link.arg("-o").arg(whole)).map(drop)
     }
 }
 
