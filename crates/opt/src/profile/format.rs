@@ -53,9 +53,8 @@ fn take<'a>(words: &mut &'a [u64], count: u64) -> Option<&'a [u64]> {
 impl Profile {
     /// Adds the contents of a file. After an error, part of them may have been added.
     pub fn add_file(&mut self, bytes: &[u8]) -> Result<()> {
-        // A run may be killed between creating the file and writing its header.
         if bytes.is_empty() {
-            return Ok(());
+            return Err(Error::malformed("the profile is empty: no run has added to it"));
         }
         let words: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let [MAGIC, version, length, ..] = words[..] else {

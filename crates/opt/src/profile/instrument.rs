@@ -2,7 +2,8 @@
 //! needs nothing but its C library.
 
 use super::format::{COUNTERS, MAGIC, VERSION, describe};
-use super::{name, shape, sites};
+use super::{Site, name, shape, sites};
+use crate::remark::source_location;
 use brisel_ir::metadata::Field;
 use brisel_ir::{
     Builder, CallSite, Constant, Error, Function, FunctionHeader, Global, GlobalId, GlobalKind, Linkage, Module, Op,
@@ -12,20 +13,44 @@ use rustc_hash::FxHashMap;
 
 const RUNTIME: &str = include_str!("runtime.ll");
 /// What the runtime calls in the C library.
-const IMPORTS: [(&str, &str); 8] = [
+const IMPORTS: [(&str, &str); 12] = [
     ("getenv", "ptr @getenv(ptr)"),
+    ("getcwd", "ptr @getcwd(ptr, i64)"),
+    ("getpid", "i32 @getpid()"),
+    ("mmap", "ptr @mmap(ptr, i64, i32, i32, i32, i64)"),
+    ("sigprocmask", "i32 @sigprocmask(i32, ptr, ptr)"),
     ("open", "i32 @open(ptr, i32, ...)"),
+    ("openat", "i32 @openat(i32, ptr, i32, ...)"),
     ("flock", "i32 @flock(i32, i32)"),
     ("pread", "i64 @pread(i32, ptr, i64, i64)"),
     ("pwrite", "i64 @pwrite(i32, ptr, i64, i64)"),
-    ("write", "i64 @write(i32, ptr, i64)"),
     ("close", "i32 @close(i32)"),
-    ("pthread_atfork", "i32 @pthread_atfork(ptr, ptr, ptr)"),
+    ("dprintf", "i32 @dprintf(i32, ptr, ...)"),
 ];
+/// The functions that end a program without running its destructors.
+const EXITS: [&str; 12] = [
+    "_exit",
+    "_Exit",
+    "quick_exit",
+    "execl",
+    "execle",
+    "execlp",
+    "execv",
+    "execve",
+    "execveat",
+    "execvp",
+    "execvpe",
+    "fexecve",
+];
+/// The largest size of a page on the supported targets.
+const PAGE: u64 = 64 << 10;
 
 pub struct Instrumenter {
     on_outcome: GlobalId,
     on_load: GlobalId,
+    on_exit: GlobalId,
+    /// Those of [`EXITS`] that the module declares.
+    exits: Vec<GlobalId>,
     descriptions: Vec<u64>,
     site_count: u64,
 }
@@ -59,13 +84,34 @@ impl Instrumenter {
         add_to_list(module, "llvm.global_dtors", finish)?;
         let on_outcome = add_function(module, "brisel.outcome", &[Type::I64; 3]);
         let on_load = add_function(module, "brisel.load", &[Type::I64, Type::PTR]);
-        Ok(Instrumenter { on_outcome, on_load, descriptions: Vec::new(), site_count: 0 })
+        let on_exit = add_function(module, "brisel.leave", &[]);
+        let exits = EXITS.iter().filter_map(|name| module.global_named(name.as_bytes()));
+        let exits = exits.filter(|&id| !module.globals[id].is_emitted()).collect();
+        Ok(Instrumenter { on_outcome, on_load, on_exit, exits, descriptions: Vec::new(), site_count: 0 })
     }
 
     /// Adds the calls to a function as it was read.
     pub fn run(&mut self, module: &Module, func: &mut Function) {
+        if module.globals[func.id].is_emitted() {
+            self.measure_sites(module, func);
+            self.announce_exits(module, func);
+        }
+    }
+
+    fn announce_exits(&self, module: &Module, func: &mut Function) {
+        let is_exit = |&value: &Value| {
+            let callee = || &func[func.operands(value)[0]];
+            matches!(func[value].op, Op::Call | Op::Invoke)
+                && callee().op == Op::Global
+                && self.exits.contains(&callee().global())
+        };
+        let exits: Vec<Value> = func.blocks().flat_map(|block| func.instructions(block)).filter(is_exit).collect();
+        exits.into_iter().for_each(|exit| call(&mut Builder::before(module, func, exit), self.on_exit, &[]));
+    }
+
+    fn measure_sites(&mut self, module: &Module, func: &mut Function) {
         let sites = sites(func);
-        if sites.is_empty() || !module.globals[func.id].is_emitted() {
+        if sites.is_empty() {
             return;
         }
         let view = func.metadata_view(module);
@@ -77,7 +123,9 @@ impl Instrumenter {
         let origins: Vec<_> = sites.iter().map(|site| origin(site.members[0].0)).collect();
         let name = name(module, func);
         let name = name.strip_suffix(RENAMED.as_bytes()).unwrap_or(&name);
-        describe(&mut self.descriptions, name, shape(func), origins.iter().map(|origin| origin.0));
+        let line =
+            |site: &Site| view.number(source_location(module, func, site.members[0].0), Field::Line).unwrap_or(0);
+        describe(&mut self.descriptions, name, shape(func), sites.iter().map(line));
 
         // Unrolled copies of a site share a predictor. Inlined ones differ in `inlinedAt`, and do not.
         let mut predictors = FxHashMap::default();
@@ -107,7 +155,11 @@ impl Instrumenter {
         let head = [words, 0, self.descriptions.len() as u64];
         let head: Vec<String> =
             head.iter().chain(&self.descriptions).map(|&word| format!("i64 {}", word as i64)).collect();
+        let shared = (8 * (counters + 1)).next_multiple_of(PAGE);
         let numbers = [
+            ("$PAGE", PAGE),
+            ("$SHARED", shared),
+            ("$ROOM", shared + PAGE),
             ("$MAGIC", MAGIC),
             ("$VERSION", VERSION),
             ("$SITES", self.site_count),
