@@ -80,7 +80,7 @@ fn run_passes(module: &Module, bodies: &Bodies, decider: &Decider, options: &Opt
     let (mut report, mut writer) = (Report::default(), Writer::new(module));
     each_function(module, bodies, &functions, |func, flow| {
         let attributes = &module.attributes_of(func.id).function;
-        if !options.passes.is_empty() && !attributes.has(AttrFlags::OPTNONE) && !attributes.has(AttrFlags::NAKED) {
+        if !options.passes.is_empty() && !attributes.has(AttrFlags::OPTNONE) && takes_new_code(module, func) {
             let target = Target::new(triple, attributes.string("target-cpu").unwrap_or(options.cpu.as_bytes()));
             report.add_messages(decider.run(&options.passes, target, func, flow));
         }
@@ -104,12 +104,18 @@ fn instrument_module(input: &[u8], triple: Option<&str>) -> Result<Vec<u8>> {
     let mut instrumenter = Instrumenter::new(&mut module, &triple)?;
     let mut writer = Writer::new(&module);
     each_function(&module, &bodies, &functions, |func, _| {
-        if !module.attributes_of(func.id).function.has(AttrFlags::NAKED) {
+        if takes_new_code(&module, func) {
             instrumenter.run(&module, func);
         }
         writer.function(func);
     })?;
     Report::default().run(Pass::Write, || Ok([writer.finish(), instrumenter.runtime(&module).into_bytes()].concat()))
+}
+
+/// Code in a funclet must name its pad, which no pass does.
+fn takes_new_code(module: &Module, func: &Function) -> bool {
+    !module.attributes_of(func.id).function.has(AttrFlags::NAKED)
+        && !func.nodes().iter().any(|node| node.op.is_funclet())
 }
 
 fn read(input: &[u8]) -> Result<(Module, Bodies<'_>)> {

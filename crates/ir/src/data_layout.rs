@@ -1,4 +1,4 @@
-//! The part of LLVM's `target datalayout` string that decides the size and alignment of scalars and vectors.
+//! The part of LLVM's `target datalayout` string that decides sizes, alignments and default address spaces.
 
 use crate::{Error, Layout, Result, Type, TypeKind};
 
@@ -10,6 +10,10 @@ pub struct DataLayout {
     pub big_endian: bool,
     /// In the default address space.
     pub pointer_bits: u32,
+    /// The address spaces of functions, of the stack, and of the variables that LLVM adds.
+    pub code_space: u32,
+    pub stack_space: u32,
+    pub variable_space: u32,
     pointer_align: u64,
     ints: Alignments,
     floats: Alignments,
@@ -29,6 +33,9 @@ impl DataLayout {
         let mut layout = DataLayout {
             big_endian: false,
             pointer_bits: 64,
+            code_space: 0,
+            stack_space: 0,
+            variable_space: 0,
             pointer_align: 8,
             ints: vec![(8, 1), (16, 2), (32, 4), (64, 4)],
             floats: Vec::new(),
@@ -57,7 +64,10 @@ impl DataLayout {
                 self.big_endian = letter == "E";
                 return Some(());
             }
-            _ => return "pamnSFAPGs".contains(letter).then_some(()),
+            "P" => return numbers.next()?.map(|space| self.code_space = space),
+            "A" => return numbers.next()?.map(|space| self.stack_space = space),
+            "G" => return numbers.next()?.map(|space| self.variable_space = space),
+            _ => return "pamnSFs".contains(letter).then_some(()),
         };
         let entry = (numbers.next()??, bytes(numbers.next()??)?);
         match table.binary_search_by_key(&entry.0, |&(bits, _)| bits) {

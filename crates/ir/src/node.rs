@@ -148,6 +148,10 @@ keywords! {
         VaArg = "va_arg",
         /// Its clauses, of which those of array type are filters; `aux` is 1 for `cleanup`.
         LandingPad = "landingpad",
+        /// Its `CatchSwitch`, then its arguments. Like the rest of [`Op::is_funclet`], only from a lossless reader.
+        CatchPad = "catchpad",
+        /// The enclosing pad or `none`, then its arguments.
+        CleanupPad = "cleanuppad",
         /// The arguments, then those of bundles; [`Node::intrinsic`] says which, and `data` is the call site, or
         /// `u32::MAX` if a pass made the node.
         Intrinsic = "#intrinsic",
@@ -171,6 +175,12 @@ keywords! {
         /// Decrements the count. Targets: where it is not zero, and the other. Only in the code generator.
         CountDown = "#countdown",
         Resume = "resume",
+        /// The enclosing pad or `none`. Targets: the handlers and, if `aux` is 1, where it unwinds to.
+        CatchSwitch = "catchswitch",
+        /// The pad. One target.
+        CatchRet = "catchret",
+        /// The pad. If `aux` is 1, the target is where it unwinds to.
+        CleanupRet = "cleanupret",
         Unreachable = "unreachable",
     }
 }
@@ -209,6 +219,10 @@ impl Op {
     pub const fn is_terminator(self) -> bool {
         self as u8 >= Op::Invoke as u8
     }
+    /// An instruction of Windows' and WebAssembly's exception handling.
+    pub const fn is_funclet(self) -> bool {
+        matches!(self, Op::CatchPad | Op::CleanupPad | Op::CatchSwitch | Op::CatchRet | Op::CleanupRet)
+    }
     #[inline]
     pub const fn is_commutative(self) -> bool {
         use Op::*;
@@ -233,6 +247,7 @@ impl Op {
         use Op::*;
         match self {
             Gep | WideAdd | WideSub | Phi | LandingPad | Intrinsic | Call | Invoke | CallBr | Ret | Switch => POOLED,
+            CatchPad | CleanupPad => POOLED,
             Select | InsertElement | ShuffleVector | CmpXchg => 3,
             ICmp | FCmp | ExtractElement | InsertValue | Store | AtomicRmw => 2,
             Fence | Jump | CountDown | Unreachable => 0,
@@ -249,6 +264,8 @@ bitflags::bitflags! {
         /// On a `getelementptr`, `nusw`.
         const NSW = 1 << 1;
         const EXACT = 1 << 2;
+        /// On an access or `alloca` from a lossless reader: the text left the alignment to the target.
+        const DEFAULT_ALIGN = 1 << 2;
         const DISJOINT = 1 << 3;
         /// On an `icmp`, `samesign`.
         const NNEG = 1 << 4;

@@ -6,6 +6,7 @@
 
 mod calls;
 mod constants;
+mod funclets;
 mod globals;
 mod intrinsics;
 mod operations;
@@ -130,7 +131,9 @@ impl Verifier {
         let (op, targets) = (func[last].op, func.targets(last));
         ensure!(op.is_terminator(), "a block does not end in a terminator");
         let expected = match op {
-            Op::Jump => 1,
+            Op::Jump | Op::CatchRet => 1,
+            Op::CleanupRet => func[last].aux.into(),
+            Op::CatchSwitch => targets.len().max(1 + usize::from(func[last].aux)),
             Op::Branch | Op::Invoke => 2,
             Op::Switch => func.operands(last).len().max(1),
             Op::CallBr => targets.len().max(1),
@@ -198,6 +201,7 @@ impl Verifier {
             Op::Switch => self.check_switch(site),
             Op::LandingPad => self.check_landing_pad(site),
             Op::Resume => site.check_personality(),
+            op if op.is_funclet() => self.check_funclet(site),
             Op::Ret => {
                 let (found, expected) = (operands.first().map_or(Type::VOID, |&result| func.ty(result)), site.result);
                 ensure!(

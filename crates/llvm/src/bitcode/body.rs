@@ -49,6 +49,7 @@ pub(super) struct Lists {
 pub(super) struct Body<'a> {
     pub module: &'a Module,
     pub tables: &'a Tables,
+    pub lossless: bool,
     pub func: &'a mut Function,
     pub lists: &'a mut Lists,
     /// The number of the next value to be defined.
@@ -74,6 +75,7 @@ pub(super) fn read(
     func.reset(module, id);
     lists.reset(bodies.tables.values.len(), &func.arguments);
     let mut body = Body {
+        lossless: bodies.lossless,
         module,
         tables: &bodies.tables,
         func,

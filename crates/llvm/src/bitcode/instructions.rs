@@ -200,11 +200,27 @@ impl Body<'_> {
                     .with_aux(alignment(align)?)
             }
             FIRST_FUNCLET..=LAST_FUNCLET => {
-                let names = ["cleanupret", "catchret", "catchpad", "cleanuppad", "catchswitch"];
-                return Err(Error::unsupported(format_args!("`{}`", names[(code - FIRST_FUNCLET) as usize])));
+                let ops = [Op::CleanupRet, Op::CatchRet, Op::CatchPad, Op::CleanupPad, Op::CatchSwitch];
+                self.funclet(ops[(code - FIRST_FUNCLET) as usize], operands)?
             }
             _ => return Err(Error::unsupported(format_args!("instruction record {code}"))),
         })
+    }
+
+    fn funclet(&mut self, op: Op, operands: &mut Operands<'_>) -> Result<Node> {
+        if !self.lossless {
+            return Err(Error::unsupported(format_args!("Windows exception handling (`{}`)", op.keyword())));
+        }
+        let parent = self.value(operands, Type::TOKEN)?;
+        let count = if matches!(op, Op::CatchRet | Op::CleanupRet) { 0 } else { operands.next()? };
+        if !op.is_terminator() {
+            let arguments = (0..count).map(|_| self.typed_value(operands)).collect::<Result<Vec<_>>>()?;
+            return Ok(self.func.node(op, Type::TOKEN, &[&[parent], &arguments[..]].concat()));
+        }
+        let targets = operands.0.iter().map(|&number| self.block_numbered(number)).collect::<Result<Vec<_>>>()?;
+        let unwinds = op != Op::CatchRet && targets.len() as u64 > count;
+        let ty = if op == Op::CatchSwitch { Type::TOKEN } else { Type::VOID };
+        Ok(self.func.node_with_targets(op, ty, &[parent], &targets).with_aux(unwinds.into()))
     }
 
     fn value_after_type(&mut self, operands: &mut Operands<'_>) -> Result<brisel_ir::Value> {
@@ -229,7 +245,8 @@ impl Body<'_> {
     fn alloca(&mut self, operands: &mut Operands<'_>) -> Result<Node> {
         let [ty, count_type, count, packed] = operands.array()?;
         let count = self.value_numbered(narrow(count), self.tables.ty(count_type)?)?;
-        let space = operands.next().map_or(Ok(self.tables.alloca_address_space), codes::address_space)?;
+        let space =
+            codes::address_space(operands.next().unwrap_or(self.module.types.data_layout().stack_space.into()))?;
         Ok(Node::new(Op::Alloca, Type::pointer(space), &[count])
             .with_data(self.tables.ty(ty)?.raw())
             .with_aux(alignment(packed & 31 | (packed >> 8 & 7) << 5)?)

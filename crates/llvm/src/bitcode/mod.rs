@@ -50,7 +50,6 @@ struct Tables {
     bundle_tags: Vec<Bytes>,
     sync_scopes: Vec<SyncScope>,
     numbering: metadata::Numbering,
-    alloca_address_space: u32,
 }
 
 impl Tables {

@@ -89,8 +89,6 @@ impl ModuleReader<'_> {
             }
         };
         self.module.types = Types::new(DataLayout::parse(&text).map_err(|error| reader.locate(error))?);
-        let alloca_space = text.split('-').find_map(|item| item.strip_prefix('A')?.parse().ok());
-        self.bodies.tables.alloca_address_space = codes::address_space(alloca_space.unwrap_or(0))?;
         self.module.data_layout = Some(text);
         Ok(())
     }

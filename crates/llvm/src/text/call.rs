@@ -17,7 +17,7 @@ impl Parser<'_, '_> {
         self.scratch.operands.clear();
         let mut site = CallSite { tail, convention: self.convention()?, ..CallSite::default() };
         self.note_result_attributes()?;
-        let pointer = Type::pointer(self.address_space()?);
+        let pointer = Type::pointer(self.code_space()?);
         let (start, stated) = (self.at, self.ty()?);
         let mut intrinsic = None;
         if op == Op::Call && self.peek() == b'@' && matches!(self.second(), b'l' | b'"') {

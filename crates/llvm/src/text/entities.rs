@@ -235,7 +235,7 @@ impl Parser<'_, '_> {
         })?;
         global.value_type = self.function_type(result, &types, variadic)?;
         global.unnamed_addr = self.eat_one_of(UNNAMED_ADDRS).unwrap_or_default();
-        global.address_space = self.address_space()?;
+        global.address_space = self.code_space()?;
         self.header_attributes(&mut global)?;
         while self.placement(&mut global)? {}
         if self.eat_keyword("gc") {

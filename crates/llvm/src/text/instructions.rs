@@ -36,23 +36,20 @@ impl Parser<'_, '_> {
                 self.expect_keyword("to")?;
                 Node::new(op, self.value_type()?, &[operand])
             }
+            _ if op.is_funclet() => self.funclet(op, start)?,
             _ if op.is_terminator() => self.terminator(op)?,
             _ => self.rarer_instruction(op, start)?,
         };
-        Ok(Some(node.with_flags(flags)))
+        Ok(Some(node.with_flags(node.flags | flags)))
     }
 
     /// `tail call` and its kin, or an error.
     fn marked_call(&mut self, word: &[u8]) -> Result<Option<Node>> {
         let Some(tail) = meaning(TAILS, word) else {
-            return Err(match word {
-                b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
-                    unsupported_at(self.at, format_args!("Windows exception handling (`{}`)", word.escape_ascii()))
-                }
-                _ if self.peek() == b'}' || self.at_label() => {
-                    error_at(self.at, "the block before this has no terminator")
-                }
-                _ => self.expected("an instruction"),
+            return Err(if self.peek() == b'}' || self.at_label() {
+                error_at(self.at, "the block before this has no terminator")
+            } else {
+                self.expected("an instruction")
             });
         };
         self.advance(word.len());
@@ -110,16 +107,22 @@ impl Parser<'_, '_> {
         let data = if is_atomic { self.atomicity()?.pack() } else { 0 };
         let node =
             if op == Op::Store { Node::new(op, Type::VOID, &[stored, address]) } else { Node::new(op, ty, &[address]) };
-        Ok(node.with_data(data).with_aux(self.trailing_alignment(|types| types.layout(ty).align)?))
+        self.trailing_alignment(node.with_data(data), |types| types.layout(ty).align)
     }
 
     #[inline(always)]
-    fn trailing_alignment(&mut self, default: impl FnOnce(&Types) -> u64) -> Result<u8> {
+    fn trailing_alignment(&mut self, node: Node, default: impl FnOnce(&Types) -> u64) -> Result<Node> {
         if !self.eat_operand_comma() {
-            return Ok(default(&self.module.types).max(1).ilog2() as u8);
+            return Ok(self.with_default_alignment(node, default(&self.module.types)));
         }
         self.expect_keyword("align")?;
-        self.alignment()
+        Ok(node.with_aux(self.alignment()?))
+    }
+
+    /// Only LLVM knows every target's defaults, so a missing alignment is to be written back as missing.
+    fn with_default_alignment(&self, node: Node, align: u64) -> Node {
+        let flags = if self.symbols.options.lossless { Flags::DEFAULT_ALIGN } else { Flags::empty() };
+        node.with_aux(align.max(1).ilog2() as u8).with_flags(flags)
     }
 
     /// An optional scope, and an ordering.
@@ -238,6 +241,33 @@ impl Parser<'_, '_> {
         Ok(self.node_with_targets(op, Type::VOID))
     }
 
+    #[cold]
+    fn funclet(&mut self, op: Op, start: usize) -> Result<Node> {
+        if !self.symbols.options.lossless {
+            return Err(unsupported_at(start, format_args!("Windows exception handling (`{}`)", op.keyword())));
+        }
+        self.expect_keyword(if matches!(op, Op::CatchRet | Op::CleanupRet) { "from" } else { "within" })?;
+        self.value(Type::TOKEN).map(|parent| self.scratch.operands.push(parent))?;
+        if !op.is_terminator() {
+            self.expect(b'[')?;
+            self.list(b']', Self::push_typed_value)?;
+            return Ok(self.func.node(op, Type::TOKEN, &self.scratch.operands));
+        }
+        if op == Op::CatchRet {
+            self.expect_keyword("to")?;
+            self.push_label()?;
+            return Ok(self.node_with_targets(op, Type::VOID));
+        }
+        if op == Op::CatchSwitch {
+            self.push_labels()?;
+        }
+        self.expect_keyword("unwind")?;
+        let unwinds = !self.eat_keyword("to");
+        if unwinds { self.push_label() } else { self.expect_keyword("caller") }?;
+        let ty = if op == Op::CatchSwitch { Type::TOKEN } else { Type::VOID };
+        Ok(self.node_with_targets(op, ty).with_aux(unwinds.into()))
+    }
+
     #[inline(never)]
     fn rarer_instruction(&mut self, op: Op, start: usize) -> Result<Node> {
         Ok(match op {
@@ -311,8 +341,11 @@ impl Parser<'_, '_> {
             }
         }
         let count = count.unwrap_or_else(|| self.func.int(Type::I32, 1));
-        let align = align.unwrap_or_else(|| self.module.types.layout(ty).align.trailing_zeros() as u8);
-        Ok(Node::new(Op::Alloca, Type::pointer(address_space), &[count]).with_data(ty.raw()).with_aux(align))
+        let node = Node::new(Op::Alloca, Type::pointer(address_space), &[count]).with_data(ty.raw());
+        Ok(match align {
+            Some(align) => node.with_aux(align),
+            None => self.with_default_alignment(node, self.module.types.layout(ty).align),
+        })
     }
 
     fn atomic_update(&mut self, op: Op) -> Result<Node> {
@@ -328,6 +361,6 @@ impl Parser<'_, '_> {
             let ty = self.literal_struct(&[accessed, Type::I1], false)?;
             node = Node::new(op, ty, &operands).with_data(Atomicity { failure: self.ordering()?, ..success }.pack());
         }
-        Ok(node.with_aux(self.trailing_alignment(|types| types.store_size(accessed))?))
+        self.trailing_alignment(node, |types| types.store_size(accessed))
     }
 }

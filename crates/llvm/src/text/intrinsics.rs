@@ -50,8 +50,9 @@ impl Bodies<'_> {
                         }
                         let kind = GlobalKind::Function(FunctionHeader { intrinsic, ..FunctionHeader::default() });
                         let value_type = module.types.function(Type::VOID, &[], false);
-                        let id =
-                            module.globals.add(Global { name: name.into(), kind, value_type, ..Global::default() });
+                        let address_space = module.types.data_layout().code_space;
+                        let global = Global { name: name.into(), kind, value_type, address_space, ..Global::default() };
+                        let id = module.globals.add(global);
                         self.globals.insert(Name::Text(name.into()), id.index());
                     }
                 }

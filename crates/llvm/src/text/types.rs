@@ -258,12 +258,30 @@ impl Parser<'_, '_> {
         if self.module.types.depth(ty) > MAX_NESTING { Err(self.too_deep()) } else { Ok(ty) }
     }
 
+    /// An optional `addrspace(N)` of a function or call.
+    #[inline]
+    pub(super) fn code_space(&mut self) -> Result<u32> {
+        if self.peek() == b'a' && self.keyword() == b"addrspace" {
+            return self.address_space();
+        }
+        Ok(self.module.types.data_layout().code_space)
+    }
+
     /// An optional `addrspace(N)`.
     pub(super) fn address_space(&mut self) -> Result<u32> {
         if !self.eat_keyword("addrspace") {
             return Ok(0);
         }
-        let (start, space) = (self.at, self.parenthesized(|lexer| lexer.number())?);
+        let (start, layout) = (self.at, self.module.types.data_layout());
+        let space = self.parenthesized(|lexer| match lexer.peek() {
+            b'"' => match &*lexer.string()? {
+                b"P" => Ok(layout.code_space),
+                b"A" => Ok(layout.stack_space),
+                b"G" => Ok(layout.variable_space),
+                _ => Err(error_at(start, "the named address spaces are `P`, `A` and `G`")),
+            },
+            _ => lexer.number(),
+        })?;
         if space <= MAX_ADDRESS_SPACE { Ok(space) } else { Err(error_at(start, "this address space is out of range")) }
     }
 

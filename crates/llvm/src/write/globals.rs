@@ -177,7 +177,7 @@ impl Writer<'_> {
         if let Some(keyword) = spelling(UNNAMED_ADDRS, global.unnamed_addr) {
             self.format(format_args!(" {keyword}"));
         }
-        self.address_space(global.address_space);
+        self.code_space(global.address_space);
         self.function_attributes(global.attributes);
         self.placement("", global);
         self.optional_string(" gc ", header.gc.as_deref());

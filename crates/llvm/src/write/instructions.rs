@@ -52,6 +52,7 @@ impl Writer<'_> {
                 self.put(", ");
                 self.value(func, operands[1]);
             }
+            op if op.is_funclet() => self.funclet(func, value),
             op if op.is_terminator() => self.terminator(func, value),
             Op::Alloca | Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg => self.memory_operands(func, value),
             Op::Phi => {
@@ -114,8 +115,10 @@ impl Writer<'_> {
         if node.op != Op::Alloca && node.data != 0 {
             self.atomicity(node);
         }
-        self.put(", align ");
-        self.number(node.align());
+        if !node.flags.contains(Flags::DEFAULT_ALIGN) {
+            self.put(", align ");
+            self.number(node.align());
+        }
         if node.op == Op::Alloca && node.ty != Type::PTR {
             self.put(",");
             self.address_space(node.ty.address_space());
@@ -155,6 +158,28 @@ impl Writer<'_> {
         self.put_if(op == Op::IndirectBr, "]");
     }
 
+    fn funclet(&mut self, func: &Function, value: Value) {
+        let (node, operands) = (&func[value], func.operands(value));
+        self.put(if matches!(node.op, Op::CatchRet | Op::CleanupRet) { "from " } else { "within " });
+        self.value(func, operands[0]);
+        let targets = if node.op.is_terminator() { func.targets(value) } else { &[] };
+        let (normal, unwind) = targets.split_at(targets.len() - usize::from(node.aux));
+        if node.op == Op::CatchRet {
+            self.put(" to ");
+            return self.labels(func, normal);
+        }
+        if node.op != Op::CleanupRet {
+            self.put(" [");
+            self.typed_values(func, &operands[1..]);
+            self.labels(func, normal);
+            self.put("]");
+        }
+        if node.op.is_terminator() {
+            self.put(if unwind.is_empty() { " unwind to caller" } else { " unwind " });
+            self.labels(func, unwind);
+        }
+    }
+
     fn call(&mut self, func: &Function, value: Value) {
         let (node, operands, plain) = (&func[value], func.operands(value), CallSite::default());
         let site = func.call_site(value).unwrap_or(&plain);
@@ -165,7 +190,10 @@ impl Writer<'_> {
         self.convention(site.convention);
         self.attributes(&attributes.result);
         let callee = (node.op != Op::Intrinsic).then(|| operands[0]);
-        self.address_space(callee.map_or(0, |callee| func.ty(callee).address_space()));
+        let declared = site.declaration.get().map(|declaration| self.module.globals[declaration].address_space);
+        if let Some(space) = callee.map(|callee| func.ty(callee).address_space()).or(declared) {
+            self.code_space(space);
+        }
         self.put(" ");
         let is_variadic = self.module.types.as_function(site.signature).is_some_and(|signature| signature.variadic);
         self.ty(if is_variadic { site.signature } else { node.ty });

@@ -101,6 +101,13 @@ impl Writer<'_> {
         }
     }
 
+    /// The same for a function or call, whose default the data layout may change.
+    pub(super) fn code_space(&mut self, space: u32) {
+        if space != self.module.types.data_layout().code_space {
+            self.format(format_args!(" addrspace({space})"));
+        }
+    }
+
     pub(super) fn ty(&mut self, ty: Type) {
         match self.module.types.compound(ty) {
             None if ty == Type::PTR => self.put("ptr"),
