@@ -1,11 +1,13 @@
 //! `brisel opt` and the profiles, on programs for this machine and for POWER.
 
 mod chr;
+mod profiles;
+mod report;
 mod rewrites;
+mod round_trip;
 #[path = "../support/mod.rs"]
 pub mod support;
 
-use std::fs;
 use support::{BRISEL, CLANG, CLANG_TARGET, Folder, assert_contains};
 
 const SCAN: &str = include_str!("scan.c");
@@ -20,34 +22,20 @@ fn with_module(source: &str, flags: &[&str]) -> Folder {
 
 /// What a shell script with brisel on its path prints to either stream.
 fn shell(folder: &Folder, script: &str) -> String {
-    folder.run("sh", &["-ec", &format!("exec 2>&1; PATH=$(dirname \"$0\"):$PATH\n{script}"), BRISEL])
-}
-
-#[test]
-fn no_passes_change_nothing_on_any_target() {
-    let source = "struct s { int a; float b; }; float f(struct s *p, int n) { float t = 0; while (n--) t += p[n].a ? p[n].b : 1; return t; }";
-    for target in ["--target=x86_64-linux-gnu", "--target=aarch64-linux-gnu", "--target=riscv32"] {
-        let folder = with_module(source, &[target]);
-        folder.run(BRISEL, &["opt", "--passes=", "a.ll", "-o", "b.ll"]);
-        let [before, after] = ["a.ll", "b.ll"].map(|file| {
-            let text = folder.run("opt-22", &["-S", file]);
-            text.lines().map(|line| line.split(';').next().unwrap().to_owned() + "\n").collect::<String>()
-        });
-        assert_eq!(before, after);
-    }
+    folder.run("bash", &["-ec", &format!("exec 2>&1; PATH=$(dirname \"$0\"):$PATH\n{script}"), BRISEL])
 }
 
 #[test]
 fn the_manual_leads_from_c_to_a_tuned_program() {
-    let manual = include_str!("../../docs/branch-or-select.md");
-    let script = manual.split("```sh\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let manual = include_str!("../../docs/tuning.md");
+    let script: String = manual.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     let folder = Folder::new();
     folder.write("scan.c", SCAN);
-    let printed = shell(&folder, script);
+    let printed = shell(&folder, &script);
     assert_contains(&printed, "in `filter`: branch-to-select applied");
     assert_contains(&printed, "in `merge`: select-to-branch applied");
     folder.run("opt-22", &["-passes=verify", "-disable-output", "tuned.ll"]);
-    folder.run(CLANG, &["scan.c", "-o", "plain"]);
+    assert!(folder.path("report.html").exists());
     let expected = folder.run("./plain", &[]);
     assert_eq!([folder.run("./probed", &[]), folder.run("./tuned", &[])], [expected.clone(), expected]);
 }
@@ -64,44 +52,6 @@ fn a_power_compile_records_and_uses_a_profile() {
     let (remarks, printed) = compile("--profile brisel.profile -pass-remarks=to-");
     assert_eq!(printed, expected);
     assert_contains(&remarks, "in `merge`: select-to-branch applied");
-}
-
-#[test]
-fn threads_children_and_runs_add_up_and_a_killed_run_harms_nothing() {
-    let folder = with_module(include_str!("crowd.c"), &[]);
-    shell(&folder, "brisel opt --instrument a.ll -o b.ll; clang-22 -w -O1 b.ll -o crowd");
-    let steps = |files: &str| {
-        let table = shell(&folder, &format!("brisel profile show {files}"));
-        let row: Vec<_> = table.lines().find(|row| row.ends_with(" step")).unwrap().split_whitespace().collect();
-        format!("{} {}", row[2], row[3])
-    };
-    shell(&folder, "export BRISEL_PROFILE=p; ./crowd & ./crowd & ./crowd; wait");
-    assert_eq!(steps("p"), "18000 25.0");
-    // This is what a run leaves if it is killed while it writes.
-    shell(&folder, "printf 'part of a record' >> p");
-    assert_eq!(steps("p"), "18000 25.0");
-    shell(&folder, "BRISEL_PROFILE=p ./crowd; brisel profile merge p p -o twice");
-    assert_eq!(steps("p"), "24000 25.0");
-    assert_eq!(shell(&folder, "brisel profile show twice"), shell(&folder, "brisel profile show p p"));
-
-    assert_contains(&shell(&folder, "BRISEL_PROFILE=a.c ./crowd"), "cannot add to the profile");
-    assert_eq!(fs::read_to_string(folder.path("a.c")).unwrap(), include_str!("crowd.c"));
-    assert_contains(&folder.refusal(&["opt", "--instrument", "b.ll"]), "instrumented already");
-    assert_contains(&folder.refusal(&["opt", "--profile", "a.c", "a.ll"]), "not a brisel profile");
-
-    let file = fs::read(folder.path("twice")).unwrap();
-    for at in 0..file.len() {
-        let mut damaged = file.clone();
-        damaged[at] ^= 1;
-        assert!(brisel::Profile::default().add_file(&damaged).is_err(), "byte {at}");
-        assert!(at == 0 || brisel::Profile::default().add_file(&file[..at]).is_err(), "{at} bytes");
-    }
-
-    let warnings = || shell(&folder, "brisel opt --profile p a.ll -o c.ll");
-    folder.run(CLANG, &["-O2", "-c", "-emit-llvm", "a.c", "-o", "a.ll"]);
-    assert_eq!(warnings(), "");
-    shell(&folder, "sed -i 's/i % 4/i % 8/' a.c; clang-22 -O2 -S -emit-llvm a.c");
-    assert_eq!(warnings(), "warning: a.ll: `step` has changed since it was profiled, and is treated as unprofiled\n");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 // Two hot loops whose conditions are both true half the time: one at random, one in long runs.
+// The argument says how often to repeat them.
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { N = 100000 };
 unsigned keys[N], kept[N], left[N + 1], right[N + 1], merged[N];
@@ -16,7 +18,7 @@ __attribute__((noinline)) void merge(void) {
     merged[k] = left[i] <= right[j] ? left[i++] : right[j++];
 }
 
-int main(void) {
+int main(int argc, char **argv) {
   unsigned long state = 1, lengths[2] = {0, 0};
   for (unsigned i = 0; i < N; i++) {
     state = state * 6364136223846793005 + 1442695040888963407;
@@ -25,8 +27,11 @@ int main(void) {
     (side ? right : left)[lengths[side]++] = i;
   }
   left[lengths[0]] = right[lengths[1]] = N;
-  merge();
-  unsigned long count = filter(keys[7] % 16 + 32768), sum = 0;
+  unsigned long count = 0, sum = 0;
+  for (int rounds = argc > 1 ? atoi(argv[1]) : 1; rounds > 0; rounds--) {
+    merge();
+    count = filter(keys[7] % 16 + 32768);
+  }
   for (unsigned i = 0; i < N; i++) sum = sum * 31 + merged[i] + kept[i];
   printf("%lu %lx\n", count, sum);
 }
