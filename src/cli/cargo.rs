@@ -21,7 +21,10 @@ pub fn linker_arguments(words: &[OsString]) -> Option<Vec<OsString>> {
         [file] => parse_response_file(&fs::read(file.to_str()?.strip_prefix('@')?).ok()?),
         arguments => arguments.to_vec(),
     };
-    arguments.iter().any(|word| word.as_encoded_bytes().starts_with(PLUGIN_OPTIONS.as_bytes())).then_some(arguments)
+    // A doctest is linked with its crate's bitcode even if rustdoc was not told to make any.
+    let is_from_rustc =
+        |word: &OsString| word == "-nodefaultlibs" || word.as_encoded_bytes().starts_with(PLUGIN_OPTIONS.as_bytes());
+    arguments.iter().any(is_from_rustc).then_some(arguments)
 }
 
 pub fn link(arguments: &[OsString]) -> Result<(), Failure> {

@@ -7,28 +7,36 @@ use super::plan::Job;
 use brisel::{Error, FileType, OptLevel, Options, Result};
 
 /// The starts of the flags that only a back end sees, and that brisel does not implement.
-const REFUSED: [&str; 14] = [
-    "-exception-model=sjlj",
+const REFUSED: [&str; 16] = [
+    "-falign-loops=",
     "-fbasic-block-address-map",
     "-fbasic-block-sections=",
-    "-fexperimental-call-graph-section",
     "-femulated-tls",
+    "-fexperimental-call-graph-section",
+    "-fforce-dwarf-frame",
+    "-fjmc",
     "-fno-unique-section-names",
     "-fno-use-init-array",
     "-fno-zero-initialized-in-bss",
+    "-fpartition-static-data-sections",
     "-fseparate-named-sections",
     "-fsplit-machine-functions",
     "-fstack-size-section",
-    "-mllvm",
-    "-split-dwarf-output",
-    "-stack-usage-file",
+    "-gstrict-dwarf",
+    "-mregnames",
 ];
 
-/// What the job has LLVM's back end write, if anything.
-pub fn file_type(job: &Job) -> Option<FileType> {
-    let kinds = [("-emit-obj", FileType::Object), ("-S", FileType::Assembly)];
-    kinds.into_iter().find(|(flag, _)| job.is_front_end() && job.has(flag)).map(|(_, kind)| kind)
-}
+/// The same for those that the driver respells, each with what the user wrote.
+const REFUSED_RESPELLED: [(&str, &str); 8] = [
+    ("--compress-debug-sections=z", "-gz"),
+    ("--crel", "-Wa,--crel"),
+    ("-exception-model=sjlj", "-fsjlj-exceptions"),
+    ("-generate-arange-section", "-gdwarf-aranges"),
+    ("-generate-type-units", "-fdebug-types-section"),
+    ("-msave-temp-labels", "-Wa,-L"),
+    ("-split-dwarf-file", "-gsplit-dwarf"),
+    ("-stack-usage-file", "-fstack-usage"),
+];
 
 /// Refuses a job that would have the linker run LLVM's back end.
 pub fn check_no_lto(job: &Job) -> Result<()> {
@@ -39,11 +47,23 @@ pub fn check_no_lto(job: &Job) -> Result<()> {
     }
 }
 
-pub fn options(job: &Job, file_type: FileType) -> Result<Options> {
+fn check_flags(job: &Job) -> Result<()> {
+    check_no_lto(job)?;
+    let refused_name = |word: &str| {
+        let respelled = REFUSED_RESPELLED.iter().find(|(flag, _)| word.starts_with(flag)).map(|names| names.1);
+        respelled.or(REFUSED.iter().any(|flag| word.starts_with(flag)).then_some(word)).map(String::from)
+    };
+    let refused = job.words.iter().filter_map(|word| word.to_str()).find_map(refused_name);
+    let refused = refused.or_else(|| job.value_of("-mllvm").map(|option| format!("-mllvm {}", option.display())));
+    let abi = job.value_of("-target-abi").filter(|&abi| abi != "elfv2").map(|abi| format!("-mabi={}", abi.display()));
+    refused.or(abi).map_or(Ok(()), |flag| Err(Error::unsupported(format_args!("the code-generation flag `{flag}`"))))
+}
+
+pub fn options(job: &Job) -> Result<Options> {
     let text_of = |option| job.value_of(option).map(|value| value.to_string_lossy().into_owned());
     let mut options = Options {
-        file_type,
-        level: OptLevel::O0,
+        file_type: if job.has("-S") { FileType::Assembly } else { FileType::Object },
+        level: job.words.iter().rev().find_map(|word| level(word.to_str()?)).unwrap_or(OptLevel::O0),
         triple: text_of("-triple"),
         pic: text_of("-mrelocation-model").is_none_or(|model| model == "pic"),
         function_sections: job.has("-ffunction-sections"),
@@ -54,20 +74,14 @@ pub fn options(job: &Job, file_type: FileType) -> Result<Options> {
     if let Some(cpu) = job.value_of("-target-cpu") {
         options.cpu = brisel::cpu_named(cpu.as_encoded_bytes())?;
     }
-    if let Some(abi) = text_of("-target-abi").filter(|abi| abi != "elfv2") {
-        return Err(Error::unsupported(format_args!("`-mabi={abi}`")));
-    }
-    for word in job.words.iter().filter_map(|word| word.to_str()) {
-        if REFUSED.iter().any(|flag| word.starts_with(flag)) {
-            return Err(Error::unsupported(format_args!("clang's code-generation flag `{word}`")));
-        }
-        options.level = match word {
-            "-O0" => OptLevel::O0,
-            "-O" | "-O1" | "-Og" => OptLevel::O1,
-            "-O2" | "-Os" | "-Oz" => OptLevel::O2,
-            "-O3" | "-Ofast" => OptLevel::O3,
-            _ => continue,
-        };
-    }
-    Ok(options)
+    check_flags(job).map(|()| options)
+}
+
+fn level(word: &str) -> Option<OptLevel> {
+    Some(match word.strip_prefix("-O")? {
+        "" | "g" => OptLevel::O1,
+        "s" | "z" => OptLevel::O2,
+        "fast" => OptLevel::O3,
+        number => [OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3][number.parse::<usize>().ok()?.min(3)],
+    })
 }

@@ -2,19 +2,23 @@
 //!
 //! Only clang knows what its command line means, so its driver is asked for the commands that it would run. They are
 //! run here as they are, except that one that would generate code writes bitcode for brisel instead. If none would,
-//! clang does the whole job.
+//! clang does the whole job. Asking costs half as much as compiling a small file, so the usual commands take a
+//! [shortcut] with the same result.
 
+mod back_end;
+mod clang;
 mod flags;
 mod plan;
+mod shortcut;
 
 use crate::{Failure, tell};
-use brisel::{Options, Report};
+use back_end::{BackEnd, Profiling};
+use clang::Clang;
 use plan::{Job, Plan};
+use shortcut::Shortcut;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, IsTerminal};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::Stdio;
 
 /// The arguments for clang, if the words are `brisel cc …` or `brisel c++ …`, or start with a link named `brisel-cc` or
 /// `brisel-c++`.
@@ -33,52 +37,60 @@ pub fn clang_arguments(words: &[OsString]) -> Option<Vec<OsString>> {
 }
 
 pub fn run(arguments: &[OsString]) -> Result<(), Failure> {
-    let clang = std::env::var_os("BRISEL_CLANG").unwrap_or_else(|| "clang-22".into());
-    let cannot_run = |error: io::Error| {
-        let advice = "install clang 22 (on Debian, `apt install clang-22`), or name it in BRISEL_CLANG";
-        format!("error: cannot run {}: {error}; {advice}\n", clang.display())
-    };
+    let (profiling, arguments) = Profiling::take_from(arguments)?;
+    let clang = Clang::new(&arguments);
+    match Shortcut::for_arguments(&arguments) {
+        Some(Shortcut::NoCode) => return Err(clang.take_over()),
+        Some(Shortcut::OneSource(source)) => {
+            if let Some(front) = source.run_front_end(&clang)? {
+                return BackEnd::new(&front.job, &profiling)?.run(&clang, &front.bitcode, &front.output);
+            }
+        }
+        None => {}
+    }
+    plan_and_run(&clang, &profiling)
+}
+
+fn plan_and_run(clang: &Clang, profiling: &Profiling) -> Result<(), Failure> {
     // clang names its intermediate files now, and they are made later: they need a folder that nobody else can write.
     let scratch = crate::temporary_folder()?;
-    let mut ask = Command::new(&clang);
-    ask.arg("-###").args(io::stderr().is_terminal().then_some("-fcolor-diagnostics")).args(arguments);
-    let answer = ask.env("TMPDIR", scratch.path()).output().map_err(cannot_run)?;
+    let answer = clang.ask(|driver| driver.arg("-###").args(clang.arguments()).env("TMPDIR", scratch.path()))?;
     let plan = Plan::parse(&answer.stderr);
 
-    let refuse = |error| format!("error: {error}\n");
-    plan.jobs.iter().try_for_each(flags::check_no_lto).map_err(refuse)?;
-    let options_of = |job| flags::file_type(job).map(|kind| flags::options(job, kind)).transpose();
-    let options: Vec<_> = plan.jobs.iter().map(options_of).collect::<Result<_, _>>().map_err(refuse)?;
-    let has = |word: &str| arguments.iter().any(|argument| argument == word);
-    if has("-###") || options.iter().all(Option::is_none) {
+    plan.jobs.iter().try_for_each(flags::check_no_lto).map_err(|error| format!("error: {error}\n"))?;
+    let back_end_of = |job| Job::generates_code(job).then(|| BackEnd::new(job, profiling)).transpose();
+    let back_ends: Vec<_> = plan.jobs.iter().map(back_end_of).collect::<Result<_, _>>()?;
+    if clang.has("-###") || back_ends.iter().all(Option::is_none) {
         drop(scratch);
-        return Err(cannot_run(Command::new(&clang).args(arguments).exec()));
+        return Err(clang.take_over());
     }
     if !answer.status.success() {
         return Err(String::from_utf8_lossy(&plan.messages).into());
     }
-    if has("-v") {
+    if clang.has("-v") {
         tell(&plan.banner);
     }
     tell(&plan.messages);
-    run_jobs(plan.jobs.iter().zip(options), has("-v"))
+    run_jobs(clang, plan.jobs.iter().zip(back_ends))
 }
 
 /// As clang does, goes on after a failure with the jobs that do not depend on it.
-fn run_jobs<'a>(jobs: impl Iterator<Item = (&'a Job, Option<Options>)>, verbose: bool) -> Result<(), Failure> {
+fn run_jobs<'a>(clang: &Clang, jobs: impl Iterator<Item = (&'a Job, Option<BackEnd<'a>>)>) -> Result<(), Failure> {
     let mut missing: Vec<&OsStr> = Vec::new();
-    for (job, options) in jobs {
+    for (job, back_end) in jobs {
         let output = job.value_of("-o").unwrap_or_default();
-        if missing.iter().any(|file| job.has(file)) {
+        if missing.iter().any(|&file| file != output && job.has(file)) {
             missing.push(output);
             continue;
         }
-        if verbose {
+        if clang.has("-v") {
             tell(&job.line);
         }
-        let result = match options {
-            Some(options) => compile(job, &options, output),
-            None => finish(job, Command::new(&job.words[0]).args(&job.words[1..]).stdout(Stdio::inherit())).map(drop),
+        let result = match back_end {
+            Some(back_end) => clang
+                .finish(job, &mut job.front_half())
+                .and_then(|bitcode| back_end.run(clang, &bitcode, Path::new(output))),
+            None => clang.finish(job, job.command().stdout(Stdio::inherit())).map(drop),
         };
         if let Err(message) = result {
             tell(message);
@@ -86,24 +98,4 @@ fn run_jobs<'a>(jobs: impl Iterator<Item = (&'a Job, Option<Options>)>, verbose:
         }
     }
     if missing.is_empty() { Ok(()) } else { Err(Failure::new()) }
-}
-
-fn compile(job: &Job, options: &Options, output: &OsStr) -> Result<(), Failure> {
-    let mut front_end = Command::new(&job.words[0]);
-    front_end.args(job.words[1..].iter().filter(|&word| word != "-emit-obj" && word != "-S"));
-    let bitcode = finish(job, front_end.args(["-emit-llvm-bc", "-o", "-"]))?.stdout;
-    let name = format!("the IR of {}", job.words[job.words.len() - 1].display());
-    crate::write(Path::new(output), &crate::compile(&name, &bitcode, options, &mut Report::default())?)
-}
-
-/// Runs a job's command, whose own messages go straight to the user.
-fn finish(job: &Job, command: &mut Command) -> Result<Output, Failure> {
-    let program = job.words[0].display();
-    let output = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
-    let output = output.map_err(|error| format!("error: cannot run {program}: {error}\n"))?;
-    match output.status.code() {
-        Some(0) => Ok(output),
-        Some(1) if job.is_front_end() => Err(Failure::new()),
-        _ => Err(format!("error: {program} failed ({})\n", output.status)),
-    }
 }

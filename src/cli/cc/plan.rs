@@ -2,6 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::process::Command;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Plan {
@@ -72,9 +74,52 @@ impl Job {
         self.words.windows(2).rfind(|pair| pair[0] == option).map(|pair| &*pair[1])
     }
 
-    /// Whether this is clang's compiler proper.
-    pub fn is_front_end(&self) -> bool {
-        self.words.get(1).is_some_and(|word| word == "-cc1")
+    /// Whether clang itself does the job, and so explains its own failure.
+    pub fn is_integrated(&self) -> bool {
+        self.words.get(1).is_some_and(|word| word == "-cc1" || word == "-cc1as")
+    }
+
+    /// Whether the job would run LLVM's back end.
+    pub fn generates_code(&self) -> bool {
+        self.words.get(1).is_some_and(|word| word == "-cc1") && (self.has("-emit-obj") || self.has("-S"))
+    }
+
+    /// What the driver calls the program in its messages.
+    pub fn tool(&self) -> &'static str {
+        match self.words[0].as_encoded_bytes() {
+            _ if self.is_integrated() => "clang frontend",
+            [.., b'-' | b'/', b'a', b's'] => "assembler",
+            _ => "linker",
+        }
+    }
+
+    /// The source of a job that generates code. It comes last, after its language.
+    pub fn input(&self) -> &OsStr {
+        &self.words[self.words.len() - 1]
+    }
+
+    pub fn command(&self) -> Command {
+        self.command_of(self.words.len(), &[])
+    }
+
+    /// Runs a job that generates code as far as its optimized bitcode, which goes to standard output.
+    pub fn front_half(&self) -> Command {
+        let mut command = self.command_of(self.words.len(), &["-emit-obj", "-S"]);
+        command.args(["-emit-llvm-bc", "-o", "-"]);
+        command
+    }
+
+    /// Runs the rest of that job on `module`, to standard output.
+    pub fn back_half(&self, module: &Path) -> Command {
+        let mut command = self.command_of(self.words.len() - 1, &["-emit-llvm-bc"]);
+        command.args(["-disable-llvm-passes", "-o", "-", "-x", "ir"]).arg(module);
+        command
+    }
+
+    fn command_of(&self, length: usize, without: &[&str]) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(self.words[1..length].iter().filter(|&word| !without.iter().any(|unwanted| word == unwanted)));
+        command
     }
 }
 

@@ -1,0 +1,174 @@
+//! brisel inside builds: as `brisel cc`, and as rustc's linker. `scripts/real-builds` tries real projects.
+
+mod support;
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use support::{BRISEL, CLANG, CLANG_TARGET, Folder, assert_contains};
+
+const WARNS: &str = "#include <stddef.h>\nint count;\nint next(void) { size_t unused; return ++count; }\n";
+
+/// What a user can see of a command.
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    status: Option<i32>,
+    messages: String,
+    files: String,
+    dependencies: String,
+}
+
+/// Also returns the number of times that brisel started clang's driver.
+fn outcome(program: &[&str], words: &str) -> (Outcome, usize) {
+    let (folder, tools) = (Folder::new(), Folder::new());
+    folder.run("mkdir", &["src", "out"]);
+    folder.write("src/a.b.c", WARNS);
+    folder.write("src/bad.c", "int f() { return missing; }");
+    folder.write("src/bad.s", "nonsense\n");
+    tools.write("starts", "");
+    tools.write(CLANG, format!("#!/bin/sh\necho >>\"${{0%/*}}/starts\"\nexec {CLANG} \"$@\"\n"));
+    fs::set_permissions(tools.path(CLANG), fs::Permissions::from_mode(0o755)).unwrap();
+
+    let arguments: Vec<_> = program[1..].iter().copied().chain(words.split(' ')).collect();
+    let output = folder.command(program[0], &arguments).env("BRISEL_CLANG", tools.path(CLANG)).output().unwrap();
+    let outcome = Outcome {
+        status: output.status.code(),
+        messages: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        files: folder.run("ls", &["-AR"]),
+        dependencies: folder.run("find", &["-name", "*.d", "-exec", "cat", "{}", "+"]),
+    };
+    (outcome, fs::read(tools.path("starts")).unwrap().len())
+}
+
+#[test]
+fn cc_leaves_the_files_and_messages_of_clang_and_usually_starts_it_once() {
+    for (words, starts) in [
+        ("-O2 -Wall -c src/a.b.c", 1),
+        ("-S -MD src/a.b.c", 1),
+        ("-c -MMD -MP -Lunused src/a.b.c -o out/$x.obj", 1),
+        ("-MD -MT target -MF out/y.d -o out/x.o -x c++ -c src/a.b.c", 1),
+        ("-c src/a.b.c -o /dev/null", 1),
+        ("-c src/bad.c", 1),
+        ("-Wall -Werror -c src/a.b.c", 1),
+        ("-E -P -DNULL=0 src/bad.c", 1),
+        ("-c src/bad.s", 1),
+        ("-c -Wp,-MD,out/z.d src/a.b.c -oout/x.o", 1),
+        ("-c -MD src/bad.c src/bad.s src/a.b.c", 1),
+        ("-c --coverage src/a.b.c -o out/x.o", 1),
+        ("-c -fembed-bitcode -Wall src/a.b.c", 2),
+        ("-c -fno-such-flag src/a.b.c", 3),
+    ] {
+        assert_eq!(outcome(&[BRISEL, "cc"], words), (outcome(&[CLANG, CLANG_TARGET], words).0, starts), "{words}");
+    }
+}
+
+#[test]
+fn cc_carries_flags_across_with_and_without_a_plan() {
+    let folder = Folder::new();
+    folder.write("a.c", "int count; long f(long x, long y) { return count + x % y; }");
+    for (flags, expected) in [
+        ("-O2 -ffunction-sections", ".text.f"),
+        ("-O2 -fdata-sections", ".bss.count"),
+        ("-O2 -mcpu=power9", "modsd"),
+        ("-O2 -mcpu=power10 -fPIC", "count@got@pcrel"),
+        ("-O1 -fno-pic", "count@toc@ha"),
+        ("-O0 -g -fstack-protector-all", "__stack_chk_fail"),
+    ] {
+        let words = format!("{flags} -S a.c -o -");
+        folder.write("words", &words);
+        let assembly = folder.run(BRISEL, &["cc"].into_iter().chain(words.split(' ')).collect::<Vec<_>>());
+        assert_contains(&assembly, expected);
+        assert_eq!(folder.run(BRISEL, &["cc", "@words"]), assembly);
+    }
+}
+
+#[test]
+fn cc_makes_and_uses_a_profile_on_power_and_on_the_host() {
+    let host = format!("--target={}-linux-gnu", std::env::consts::ARCH);
+    let emulated = ["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu", "./scan"];
+    for (target, run) in [(CLANG_TARGET, &emulated[..]), (&host, &["./scan"])] {
+        let folder = Folder::new();
+        folder.write("scan.c", include_str!("opt/scan.c"));
+        let cc = |words: &[&str]| folder.run(BRISEL, &[&["cc", target, "-O2"], words].concat());
+        cc(&["-fprofile-generate-brisel", "scan.c", "-o", "scan"]);
+        let expected = folder.run(run[0], &run[1..]);
+
+        folder.run(BRISEL, &["profile", "merge", "brisel.profile", "-o", "trained"]);
+        cc(&["-fprofile-use-brisel=trained", "-c", "scan.c"]);
+        cc(&["-fprofile-use-brisel=trained", "scan.o", "-o", "scan"]);
+        fs::remove_file(folder.path("brisel.profile")).unwrap();
+        assert_eq!(folder.run(run[0], &run[1..]), expected);
+        assert!(!folder.path("brisel.profile").exists());
+
+        // Only a compile that reads the profile can tell that the program has changed.
+        let changed = ["cc", target, "-O1", "-fprofile-use-brisel=trained", "-c", "scan.c"];
+        let output = folder.command(BRISEL, &changed).output().unwrap();
+        assert_contains(&String::from_utf8_lossy(&output.stderr), "has changed since it was profiled");
+    }
+}
+
+#[test]
+fn cc_compiles_and_links_as_clang_does() {
+    let folder = Folder::new();
+    folder.write("a b.c", "#include <stdio.h>\nint answer(void);\nint main() { printf(FORMAT, answer()); }");
+    folder.write("answer.S", ".abiversion 2\n.globl answer\nanswer: li 3, 42\nblr\n.section .note.GNU-stack");
+    folder.write("flags", r#"'-DFORMAT="$%d"' -O2"#);
+    folder.run(BRISEL, &["cc", "@flags", "-MD", "-c", "a b.c"]);
+    assert_contains(&fs::read_to_string(folder.path("a b.d")).unwrap(), "stdio.h");
+    assert!(!folder.run("powerpc64le-linux-gnu-objdump", &["-h", "a b.o"]).contains("llvm_addrsig"));
+    assert_eq!(folder.link_and_run("power8", &["a b.o", "answer.S"]), "$42");
+
+    symlink(BRISEL, folder.path("brisel-cc")).unwrap();
+    folder.run("./brisel-cc", &["@flags", "a b.c", "answer.S", "-static", "-o", "program"]);
+    assert_eq!(folder.run("qemu-ppc64le", &["./program"]), "$42");
+    assert_contains(&folder.run(BRISEL, &["c++", "-E", "-dM", "-xc++", "-"]), "__powerpc64__");
+}
+
+#[test]
+fn cc_refuses_what_it_cannot_carry_across() {
+    let folder = Folder::new();
+    folder.write("good.c", "int main() {}");
+    folder.write("bad.c", "int f() { return missing; }");
+    for (word, message) in [
+        ("-flto", "`-flto`"),
+        ("-femulated-tls", "`-femulated-tls`"),
+        ("-gz", "`-gz`"),
+        ("-fstack-usage", "`-fstack-usage`"),
+        ("-mllvm=-enable-misched", "`-mllvm -enable-misched`"),
+        ("-fprofile-use-brisel=missing", "cannot read missing"),
+        ("--target=x86_64-linux-gnu", "the target `x86_64"),
+        ("-fno-such-flag", "unknown argument"),
+        ("bad.c", "undeclared identifier 'missing'"),
+        ("-lmissing", "clang-22: error: linker command failed with exit code 1"),
+    ] {
+        assert_contains(&folder.refusal(&["cc", "-g", word, "good.c"]), message);
+        if word.starts_with("-") && !word.starts_with("-l") {
+            assert_contains(&folder.refusal(&["cc", "-g", "-c", word, "good.c"]), message);
+        }
+    }
+    assert_eq!(folder.run("ls", &["-A"]), "bad.c\ngood.c\n");
+    let output = folder.command(BRISEL, &["cc", "good.c"]).env("BRISEL_CLANG", "./none").output().unwrap();
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "install clang 22");
+}
+
+#[test]
+fn the_bitcode_that_rustc_gives_its_linker_is_compiled() {
+    let folder = Folder::new();
+    folder.write("main.c", "int one(void), two(void); int main() { return one() + two() - 3; }");
+    folder.write("one.c", "int one(void) { return 1; }");
+    folder.write("two.c", "int two(void) { return 2; }");
+    folder.write("lib.rmeta", "not an object");
+    folder.run(CLANG, &[CLANG_TARGET, "-c", "-flto=thin", "main.c", "one.c"]);
+    folder.run(CLANG, &[CLANG_TARGET, "-c", "two.c"]);
+    folder.run("ar", &["qcS", "a library.rlib", "lib.rmeta", "one.o", "two.o"]);
+
+    let words =
+        ["-m64", "main.o", "a library.rlib", "-Wl,-plugin-opt=O2,-plugin-opt=mcpu=pwr8", "-static", "-o", "a b"];
+    folder.write("words", words.map(|word| word.replace(' ', "\\ ") + "\n").concat());
+    let from_rustdoc =
+        ["main.o", "a library.rlib", "-nodefaultlibs", "-static", "-lc", "-lgcc", "-lgcc_eh", "-lc", "-o", "a b"];
+    for arguments in [&words[..], &["@words"], &from_rustdoc] {
+        folder.run(BRISEL, arguments);
+        folder.run("qemu-ppc64le", &["./a b"]);
+        fs::remove_file(folder.path("a b")).unwrap();
+    }
+}
