@@ -1,14 +1,19 @@
-//! What makes code fast or small, and running it cannot show: the order of instructions and the size of frames.
+//! What makes code fast or small, and running it cannot show:
+//! the order of instructions, the size of frames and the work in loops.
 
 pub mod support;
 
 use support::{BRISEL, Folder};
 
-/// The instructions of a module with one function.
-fn instructions_of(ir: &str) -> Vec<String> {
+fn assembly_of(ir: &str) -> String {
     let folder = Folder::new();
     folder.write("a.ll", ir);
-    let assembly = folder.run(BRISEL, &["a.ll", "-mcpu=pwr9", "-o", "-"]);
+    folder.run(BRISEL, &["a.ll", "-mcpu=pwr9", "-o", "-"])
+}
+
+/// The instructions of a module with one function.
+fn instructions_of(ir: &str) -> Vec<String> {
+    let assembly = assembly_of(ir);
     let instructions = assembly.lines().filter_map(|line| line.strip_prefix('\t'));
     instructions.filter(|line| !line.starts_with('.')).map(String::from).collect()
 }
@@ -65,4 +70,36 @@ fn variables_share_a_slot_only_if_they_are_never_alive_together() {
     assert_eq!(room_for("+a; a; -a; call i32 @setjmp(); +b; b; -b"), 2);
     let round_a_loop = "br label %top; top:; +a; a; -a; +b; b; br i1 %again, label %top, label %out; out:; -b";
     assert_eq!(room_for(round_a_loop), 2, "the second is still alive when the first starts again");
+}
+
+/// The mnemonics of the one loop in a function, up to the branch that closes it.
+fn loop_of(ir: &str) -> Vec<String> {
+    let assembly = assembly_of(ir);
+    let (before, branch) = assembly.split_once("\tbdnz ").unwrap();
+    let (_, body) = before.split_once(&format!("{}:", branch.lines().next().unwrap())).unwrap();
+    body.lines().filter_map(|line| line.strip_prefix('\t')?.split(' ').next()).map(String::from).collect()
+}
+
+#[test]
+fn a_loop_down_a_column_adds_its_stride() {
+    let body = loop_of(
+        "define void @f(ptr %a, i64 %rows, i64 %width) {
+         entry:
+           br label %loop
+         loop:
+           %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+           %next = add i64 %i, 1
+           %here = mul i64 %i, %width
+           %below = mul i64 %next, %width
+           %to = getelementptr i32, ptr %a, i64 %here
+           %from = getelementptr i32, ptr %a, i64 %below
+           %x = load i32, ptr %from
+           store i32 %x, ptr %to
+           %more = icmp ne i64 %next, %rows
+           br i1 %more, label %loop, label %done
+         done:
+           ret void
+         }",
+    );
+    assert_eq!(body, ["lwzx", "stwx", "add"]);
 }

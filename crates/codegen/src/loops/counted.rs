@@ -2,7 +2,7 @@
 //!
 //! CTR counts modulo 2^64, so a count of 0 stands for 2^64 trips, just as in the loop that it replaces.
 
-use super::{Induction, Rewrite};
+use super::{Induction, Rewrite, add};
 use brisel_ir::{Block, Flags, IntPredicate, Op, Type, Value};
 
 /// The loop goes on while `predicate(tested, bound)` holds, where `tested` is the variable before or after its step.
@@ -105,13 +105,5 @@ impl Rewrite<'_> {
             }
         };
         add(&mut b, further, u64::from(!exact))
-    }
-}
-
-fn add(b: &mut brisel_ir::Builder<'_>, value: Value, number: u64) -> Value {
-    match b.func.as_int(value) {
-        Some(known) => b.int(b.func.ty(value), known.wrapping_add(number)),
-        None if number == 0 => value,
-        None => b.binary_int(Op::Add, value, number),
     }
 }

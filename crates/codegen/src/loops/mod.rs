@@ -1,10 +1,12 @@
-//! Loop optimizations that need to know the machine: counting in CTR, and stepping pointers instead of scaling indices.
+//! Loop optimizations that need to know the machine: counting in CTR, and stepping addresses instead of scaling indices.
 //!
 //! Both rewrite innermost loops that have one entry edge, one latch and no calls, and put their set-up on that edge.
 //! In every loop, an increment also sinks to its first use, so that the old and new value can share a register.
 
+mod addresses;
 mod counted;
 mod pointers;
+mod strides;
 
 use crate::Subtarget;
 use brisel_ir::analysis::{ControlFlow, Loop};
@@ -104,6 +106,14 @@ fn inductions(module: &Module, func: &Function, header: Block, latch: Block) -> 
     func.phis(header).filter_map(induction).take(MAX_INDUCTIONS).collect()
 }
 
+fn add(b: &mut Builder<'_>, value: Value, number: u64) -> Value {
+    match b.func.as_int(value) {
+        Some(known) => b.int(b.func.ty(value), known.wrapping_add(number)),
+        None if number == 0 => value,
+        None => b.binary_int(Op::Add, value, number),
+    }
+}
+
 /// Moves a pure instruction down to its first use in its block, or to the end.
 fn sink(func: &mut Function, value: Value) {
     let later = std::iter::successors(func.next(value).get(), |&value| func.next(value).get());
@@ -150,7 +160,9 @@ impl Rewrite<'_> {
     fn run(&mut self) {
         let known = self.func.node_count();
         let counter = self.count_in_ctr();
-        self.step_pointers(counter);
+        let accesses = self.accesses();
+        self.step_offsets(&accesses);
+        self.step_pointers(accesses, counter);
         // Set-up code uses values that other loops may step.
         self.scratch.uses.resize(self.func.node_count(), 2);
         for value in (known..self.func.node_count()).map(|index| Value(index as u32)) {
