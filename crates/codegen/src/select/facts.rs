@@ -7,7 +7,10 @@
 
 use super::expressions::is_choosing;
 use brisel_ir::analysis::ControlFlow;
-use brisel_ir::{AttrFlags, AttrSet, EntityVec, Flags, Function, Intrinsic, Module, Node, Op, Value};
+use brisel_ir::{AttrFlags, AttrSet, Block, EntityVec, Flags, Function, Intrinsic, Module, Node, Op, Value};
+
+/// A larger phi is not looked into from another, which bounds the work for each operand.
+const MAX_FORESEEN_OPERANDS: usize = 6;
 
 bitflags::bitflags! {
     /// What the bits of a register above an integer's width equal.
@@ -319,27 +322,41 @@ impl Facts {
     fn choose_for_phi(&mut self, func: &Function, flow: &ControlFlow, phi: Value) -> Ext {
         let frequency = flow.frequencies.of(func.block_of(phi));
         let mut gains = self.0[phi].wants;
-        let mut free = Ext::BOTH;
-        for (&operand, &from) in func.operands(phi).iter().zip(func.targets(phi)) {
-            let node = &func[operand];
+        for (gain, ext) in gains.iter_mut().zip([Ext::SIGN, Ext::ZERO]).filter(|(gain, _)| **gain > 0.0) {
+            *gain -= self.cost_of_promise(func, flow, phi, ext, 2);
+        }
+        let known = |&operand: &Value| self.attainable(func, operand).only_if(self.is_settled(func, operand));
+        let free = func.operands(phi).iter().map(known).fold(Ext::BOTH, Ext::intersection);
+        let ext = if gains[0].max(gains[1]) > 0.0 { Ext::signed(gains[0] >= gains[1]) } else { free };
+        for &operand in func.operands(phi) {
+            self.want(operand, ext, frequency / func.operands(phi).len() as f32);
+        }
+        ext
+    }
+
+    fn is_settled(&self, func: &Function, value: Value) -> bool {
+        self.0[value].decided || !func[value].op.is_instruction()
+    }
+
+    /// How often an operand of `phi` would have to be extended. Phis further on in a loop are looked into, `depth` deep.
+    fn cost_of_promise(&self, func: &Function, flow: &ControlFlow, phi: Value, ext: Ext, depth: u32) -> f32 {
+        let frequency = flow.frequencies.of(func.block_of(phi));
+        let cost = |(&operand, &from): (&Value, &Block)| {
+            let (node, always) = (&func[operand], flow.frequencies.of(from).min(frequency));
             let has = match node.op {
-                _ if self.0[operand].decided || !node.op.is_instruction() => self.attainable(func, operand),
+                _ if self.is_settled(func, operand) => self.attainable(func, operand),
+                Op::Phi if depth > 0 && func.operands(operand).len() <= MAX_FORESEEN_OPERANDS => {
+                    return self.cost_of_promise(func, flow, operand, ext, depth - 1).min(always);
+                }
                 Op::Add | Op::Sub => Ext::without_wrap(node.flags),
                 Op::Load | Op::Phi | Op::Select | Op::ZExt => Ext::BOTH,
                 Op::And | Op::LShr | Op::ICmp => Ext::ZERO,
                 Op::Call | Op::SExt | Op::AShr => Ext::SIGN,
                 _ => Ext::empty(),
             };
-            free &= has.only_if(self.0[operand].decided || !node.op.is_instruction());
-            for (gain, ext) in gains.iter_mut().zip([Ext::SIGN, Ext::ZERO]) {
-                *gain -= if has.contains(ext) { 0.0 } else { flow.frequencies.of(from).min(frequency) };
-            }
-        }
-        let ext = if gains[0].max(gains[1]) > 0.0 { Ext::signed(gains[0] >= gains[1]) } else { free };
-        for &operand in func.operands(phi) {
-            self.want(operand, ext, frequency / func.operands(phi).len() as f32);
-        }
-        ext
+            if has.contains(ext) { 0.0 } else { always }
+        };
+        func.operands(phi).iter().zip(func.targets(phi)).map(cost).sum()
     }
 
     fn known_leading_zeros(&self, func: &Function, value: Value) -> u32 {
