@@ -13,6 +13,7 @@ use brisel_codegen::schedule::Scheduler;
 use brisel_codegen::select::Selector;
 use brisel_codegen::{Subtargets, mir, prepare};
 use brisel_ir::analysis::ControlFlow;
+use brisel_ir::metadata::Field;
 use brisel_ir::{Function, GlobalId, Module, Verifier};
 use brisel_llvm::Bodies;
 use brisel_object::FunctionCode;
@@ -58,16 +59,22 @@ impl Pipeline {
     /// Compiles one function. There is no code for one that another module provides, which is only verified.
     /// After an error the pipeline must not be used again.
     pub fn compile(&mut self, job: &Job, id: GlobalId, report: &mut Report) -> Result<Option<FunctionCode>> {
-        self.run_passes(job, id, report).map_err(|error| job.locate(id, error))
+        self.read(job, id, report).map_err(|error| job.locate(id, error))?;
+        self.run_passes(job, id, report).map_err(|error| job.locate(id, at_source_line(error, job.module, &self.func)))
+    }
+
+    fn read(&mut self, job: &Job, id: GlobalId, report: &mut Report) -> Result<()> {
+        let Pipeline { func, flow, .. } = self;
+        let module = job.module;
+        report.run(Pass::Read, || job.source.read(module, id, func, &mut self.reader))?;
+        report.run(Pass::Verify, || job.source.verify(module, func, flow, &mut self.verifier))?;
+        job.list(Pass::Read, id, report, |text| brisel_llvm::write_function(module, func, text))
     }
 
     fn run_passes(&mut self, job: &Job, id: GlobalId, report: &mut Report) -> Result<Option<FunctionCode>> {
         let Pipeline { func, flow, mir, .. } = self;
         let module = job.module;
 
-        report.run(Pass::Read, || job.source.read(module, id, func, &mut self.reader))?;
-        report.run(Pass::Verify, || job.source.verify(module, func, flow, &mut self.verifier))?;
-        job.list(Pass::Read, id, report, |text| brisel_llvm::write_function(module, func, text))?;
         if !module.globals[id].is_emitted() {
             return Ok(None);
         }
@@ -179,4 +186,21 @@ pub fn locate(module: &Module, bodies: &Bodies, id: GlobalId, error: Error) -> E
         Location::Unknown => None,
     };
     error.in_function(&function.name).at(offset.map_or(function.location, Location::Offset))
+}
+
+/// Adds the file and line in the user's source to an error in an instruction, if debug information has that.
+#[cold]
+fn at_source_line(error: Error, module: &Module, func: &Function) -> Error {
+    let Location::Instruction(instruction) = error.location() else { return error };
+    if instruction.0 as usize >= func.node_count() {
+        return error;
+    }
+    let (view, location) = (func.metadata_view(module), func.location(instruction));
+    let file = view.child(view.child(location, Field::Scope), Field::File);
+    let Some((name, line)) = view.string(view.child(file, Field::Filename)).zip(view.number(location, Field::Line))
+    else {
+        return error;
+    };
+    let name = String::from_utf8_lossy(name).replace(char::is_control, " ");
+    Error::new(error.kind(), format!("{name}:{line}: {error}")).at(error.location())
 }

@@ -1,6 +1,6 @@
 //! brisel inside builds: as `brisel cc`, and as rustc's linker. `scripts/real-builds` tries real projects.
 
-mod support;
+pub mod support;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};

@@ -4,7 +4,7 @@
 //! is compiled by GCC and linked in. A case that brisel must refuse has a comment `refused: PART OF THE MESSAGE`,
 //! and a comment `flags: …` adds to clang's flags.
 
-mod support;
+pub mod support;
 
 use libtest_mimic::{Arguments, Trial};
 use std::fs;

@@ -1,6 +1,6 @@
 //! The command line as a user meets it: options, messages, and what happens to files.
 
-mod support;
+pub mod support;
 
 use std::fmt::Write;
 use std::fs::{self, File};

@@ -93,6 +93,47 @@ fn pc_relative_code_links_with_code_that_has_a_toc() {
 }
 
 #[test]
+fn linkers_relax_every_thread_local_model() {
+    let folder = Folder::new();
+    front_end(&folder, "threads.c", "variables", &["-fPIC", "-DVARIABLES"]);
+    compile(&folder, "variables", &[PIC]);
+    let models = [
+        ("-mcpu=pwr8", ["GOT_TLSGD16_LO", "GOT_TLSLD16_LO", "GOT_TPREL16_LO_DS", "64_TPREL16_HA"]),
+        ("-mcpu=pwr10", ["GOT_TLSGD_PCREL34", "GOT_TLSLD_PCREL34", "GOT_TPREL_PCREL34", "64_TPREL"]),
+    ];
+    for ((cpu, kinds), level) in models.into_iter().flat_map(|model| [(model, "-O0"), (model, "-O2")]) {
+        front_end(&folder, "threads.c", "threads", &["-fPIC", cpu]);
+        compile(&folder, "threads", &[PIC, level]);
+        let relocations = folder.run(READELF, &["-rW", "threads.o"]);
+        kinds.iter().for_each(|kind| assert_contains(&relocations, kind));
+        for linker in LINKERS {
+            link(&folder, linker, "variables.so", &["-shared", "variables.o"]);
+            // A variable's offset is left to the loader only if a library has it, and no call is left at all.
+            for (variables, offsets) in [("variables.o", 0), ("./variables.so", 2)] {
+                assert_eq!(link_and_run(&folder, linker, &["threads.o", variables]), "1111 1111 1116\n");
+                let left = folder.run(READELF, &["-rW", "program"]);
+                assert_eq!((left.matches("_TPREL64").count(), left.contains("DTPMOD")), (offsets, false), "{left}");
+                let code = folder.run("powerpc64le-linux-gnu-objdump", &["--disassemble=step", "program"]);
+                assert!(code.contains("blr") && !code.contains("\tbl "), "{code}");
+            }
+        }
+    }
+}
+
+#[test]
+fn symbols_get_versions() {
+    let folder = Folder::new();
+    let module = r#"module asm ".symver a, one@V1; .symver b, two@@@V1; .symver c, three@@@V1; .symver d, four@V1, remove"
+        @a = global ptr @c
+        @b = global i8 0
+        @c = external global i8
+        @d = global i8 0"#;
+    folder.write("versions.ll", module);
+    compile(&folder, "versions", &[]);
+    assert_eq!(folder.run("llvm-nm-22", &["-j", "versions.o"]), "a\nfour@V1\none@V1\nthree@V1\ntwo@@V1\n");
+}
+
+#[test]
 fn tail_calls_go_anywhere() {
     let folder = Folder::new();
     // Ten million frames would overflow the stack.

@@ -10,6 +10,9 @@ pub const BRISEL: &str = env!("CARGO_BIN_EXE_brisel");
 pub const GCC: &str = "powerpc64le-linux-gnu-gcc";
 pub const CLANG: &str = "clang-22";
 pub const CLANG_TARGET: &str = "--target=powerpc64le-linux-gnu";
+/// Makes one module of a crate that defines C's `main`; see [`Folder::rust_runtime`].
+pub const RUST_TARGET: [&str; 4] =
+    ["--target=powerpc64le-unknown-linux-gnu", "--edition=2024", "--crate-type=staticlib", "-Ccodegen-units=1"];
 
 /// Turns a program that never ends into a failure.
 const SECONDS_ALLOWED: &str = "120";
@@ -60,6 +63,12 @@ impl Folder {
         let message = String::from_utf8_lossy(&self.finish(BRISEL, arguments, 1).stderr).into_owned();
         assert!(!message.contains("internal error"), "{message}");
         message
+    }
+
+    /// Makes `libruntime.a`, which holds Rust's standard library.
+    pub fn rust_runtime(&self, rustc: &str) {
+        self.write("runtime.rs", "");
+        self.run(rustc, &[&RUST_TARGET[..], &["runtime.rs"]].concat());
     }
 
     /// Links objects, assembly and C with GCC, runs the program under QEMU, and returns what it prints.

@@ -161,6 +161,7 @@ keywords! {
         VaEnd = "va_end",
         VaCopy = "va_copy",
         StackSave = "stacksave",
+        StackAddress = "stackaddress",
         StackRestore = "stackrestore",
         GetDynamicAreaOffset = "get.dynamic.area.offset",
         FrameAddress = "frameaddress",

@@ -335,6 +335,15 @@ instructions! {
         Mfbhrbe "mfbhrbe" 0x7c00025c [RT, u(10, 11)] System SIDE_EFFECT;
         Rfebb "rfebb" 0x4c000124 [u(1, 11)] System SIDE_EFFECT;
         Clrbhrb "clrbhrb" 0x7c00035c [] System SIDE_EFFECT;
+        TbeginDot "tbegin." 0x7c00051d [u(1, 21)] System SIDE_EFFECT WRITES_CR0;
+        TendDot "tend." 0x7c00055d [u(1, 25)] System SIDE_EFFECT WRITES_CR0;
+        TabortDot "tabort." 0x7c00071d [RA0] System SIDE_EFFECT WRITES_CR0;
+        TabortwcDot "tabortwc." 0x7c00061d [TO, RA, RB] System SIDE_EFFECT WRITES_CR0;
+        TabortdcDot "tabortdc." 0x7c00065d [TO, RA, RB] System SIDE_EFFECT WRITES_CR0;
+        TsrDot "tsr." 0x7c0005dd [u(1, 21)] System SIDE_EFFECT WRITES_CR0;
+        Tcheck "tcheck" 0x7c00059c [BF] System SIDE_EFFECT;
+        TreclaimDot "treclaim." 0x7c00075d [RA0] System SIDE_EFFECT WRITES_CR0;
+        TrechkptDot "trechkpt." 0x7c0007dd [] System SIDE_EFFECT WRITES_CR0;
         Rfid "rfid" 0x4c000024 [] System SIDE_EFFECT;
         Hrfid "hrfid" 0x4c000224 [] System SIDE_EFFECT;
         Nap "nap" 0x4c000364 [] System SIDE_EFFECT;

@@ -5,6 +5,7 @@
 
 mod bitcode;
 mod limits;
+mod releases;
 mod text;
 mod write;
 
@@ -26,7 +27,9 @@ pub fn read(bytes: &[u8], options: ReadOptions) -> Result<(Module, Bodies<'_>)> 
     if bitcode::is_bitcode(bytes) {
         bitcode::read(bytes, options).map(|(module, bodies)| (module, Bodies(Format::Bitcode(Box::new(bodies)))))
     } else {
-        text::read(bytes, options).map(|(module, bodies)| (module, Bodies(Format::Text(Box::new(bodies)))))
+        text::read(bytes, options)
+            .map_err(|error| releases::blame(bytes, error))
+            .map(|(module, bodies)| (module, Bodies(Format::Text(Box::new(bodies)))))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::placement::{Contents, named_header};
 use crate::{FunctionCode, LocalEntry, Object, Reference, Symbol, UnwindStep};
 use brisel_ir::{Bytes, Error, Result, Visibility};
 use object::elf;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 pub(crate) const FLAG_LETTERS: [(elf::SectionFlags, u8); 9] = [
@@ -79,6 +80,8 @@ pub struct SectionName {
     pub kind: Bytes,
     pub entry_size: u8,
     pub comdat: Option<Bytes>,
+    /// The symbol with whose section it is kept or dropped.
+    pub linked: Option<Bytes>,
     /// Whether it joins the group of the function that has the `asm` statement.
     pub follows_function: bool,
 }
@@ -110,15 +113,18 @@ pub struct AnnexSymbol {
     /// Whether the value gives way to any other, since an `asm` statement may be repeated.
     pub is_tentative: bool,
     pub local_entry: LocalEntry,
-    /// The names from `.symver`.
-    pub versions: Vec<Bytes>,
+    /// The names from `.symver`, and whether each replaces the symbol's own.
+    pub versions: Vec<(Bytes, bool)>,
+    /// What `.weakref` makes it stand for.
+    pub weak_reference: Option<Bytes>,
 }
 
 /// What has to wait until every function has its place.
 #[derive(Default)]
 pub(crate) struct Deferred {
     aliases: Vec<(SymbolId, SymbolId, i64)>,
-    versions: Vec<(SymbolId, Bytes)>,
+    versions: Vec<(SymbolId, Bytes, bool)>,
+    weak_references: Vec<(SymbolId, SymbolId)>,
 }
 
 /// The labels of the parts of each of a function's annexes.
@@ -230,7 +236,7 @@ impl<'m> Object<'m> {
             header.flags = elf::SectionFlags(0);
         }
         for letter in section.flags.iter().flatten().filter(|&&letter| !b"G?".contains(&letter)) {
-            let flag = FLAG_LETTERS.iter().find(|flag| flag.1 == *letter && flag.1 != b'o');
+            let flag = FLAG_LETTERS.iter().find(|flag| flag.1 == *letter);
             let refusal = || Error::unsupported(format_args!("the section flag `{}`", letter.escape_ascii()));
             header.flags |= flag.ok_or_else(refusal)?.0;
         }
@@ -239,6 +245,9 @@ impl<'m> Object<'m> {
             b"" => elf::SHT_PROGBITS,
             word => named(&SECTION_TYPES, "section type", word)?,
         };
+        if let Some(name) = &section.linked {
+            header.linked = self.extern_symbol(name);
+        }
         if let Some(name) = &section.comdat {
             let signature = self.extern_symbol(name);
             header.group = self.model.group(Group { name: name.to_vec().into(), signature, deduplicate: true });
@@ -271,7 +280,14 @@ impl<'m> Object<'m> {
             }
             (self.model.symbols[id].place, self.model.symbols[id].kind) = (Place::Common { align }, elf::STT_OBJECT);
         }
-        self.deferred.versions.extend(said.versions.iter().map(|version| (id, version.clone())));
+        self.deferred.versions.extend(said.versions.iter().map(|(name, replaces)| (id, name.clone(), *replaces)));
+        if let Some(target) = &said.weak_reference {
+            if is_emitted || said.value.is_some() {
+                return Err(defined_twice());
+            }
+            let target = self.extern_symbol(target);
+            self.deferred.weak_references.push((id, target));
+        }
         let symbol = &mut self.model.symbols[id];
         symbol.is_declared |= said.marks.iter().any(|mark| matches!(&**mark, b".globl" | b".global" | b".weak"));
         symbol.size = said.size.unwrap_or(symbol.size);
@@ -297,10 +313,17 @@ impl<'m> Object<'m> {
 
     /// Places the symbols that assembly defines, and names the versions of symbols.
     pub(crate) fn resolve_annexes(&mut self) -> Result<()> {
-        let Deferred { mut aliases, versions } = std::mem::take(&mut self.deferred);
+        let Deferred { mut aliases, versions, weak_references } = std::mem::take(&mut self.deferred);
+        let mut redirected = FxHashMap::default();
+        let defined_later: FxHashSet<SymbolId> = aliases.iter().map(|alias| alias.0).collect();
         // Labels come first, as other names may stand for them.
         aliases.sort_by_key(|alias| !self.model.symbols[alias.1].name.is_empty());
         for (id, base, offset) in aliases {
+            // As in `memcpy = own_memcpy`, which sends every use to another object.
+            if self.model.symbols[base].place == Place::Undefined && !defined_later.contains(&base) && offset == 0 {
+                redirected.insert(id, base);
+                continue;
+            }
             let (base, symbol) = (self.model.symbols[base].clone(), &mut self.model.symbols[id]);
             let Place::In(section, start) = base.place else {
                 let name = symbol.name.escape_ascii();
@@ -315,13 +338,47 @@ impl<'m> Object<'m> {
                 (symbol.size, symbol.local_entry) = (base.size, base.local_entry);
             }
         }
-        for (id, name) in versions {
-            let versioned = crate::model::SymbolEntry { name: name.into_vec().into(), ..self.model.symbols[id] };
-            match versioned.place {
-                Place::Undefined => self.model.symbols[id] = versioned,
-                _ => _ = self.model.symbols.add(versioned),
+        if !weak_references.is_empty() {
+            let needed = self.model.needed_symbols();
+            for &(_, target) in weak_references.iter().filter(|reference| !needed[reference.1]) {
+                self.model.symbols[target].binding = Binding::Weak;
             }
+            redirected.extend(weak_references);
+        }
+        self.redirect(&redirected)?;
+        versions.into_iter().for_each(|(id, name, replaces)| self.add_version(id, name.into_vec(), replaces));
+        Ok(())
+    }
+
+    /// Makes the uses of each key refer to its value.
+    fn redirect(&mut self, targets: &FxHashMap<SymbolId, SymbolId>) -> Result<()> {
+        if targets.is_empty() {
+            return Ok(());
+        }
+        let symbols = &self.model.symbols;
+        let unfit = targets.iter().filter(|(id, target)| symbols[**id].is_declared || targets.contains_key(target));
+        if let Some(name) = unfit.map(|(&id, _)| &symbols[id].name).min() {
+            let name = name.escape_ascii();
+            return Err(Error::unsupported(format_args!("setting `{name}` to a symbol that has no place")));
+        }
+        for relocation in self.model.sections.iter_mut().flat_map(|section| &mut section.relocations) {
+            relocation.symbol = *targets.get(&relocation.symbol).unwrap_or(&relocation.symbol);
         }
         Ok(())
+    }
+
+    /// `@@@` stands for `@@` in a definition and for `@` in a use, and leaves no symbol of the plain name.
+    fn add_version(&mut self, id: SymbolId, mut name: Vec<u8>, replaces: bool) {
+        let is_undefined = self.model.symbols[id].place == Place::Undefined;
+        let triple = name.windows(3).position(|signs| signs == b"@@@");
+        if let Some(at) = triple {
+            name.drain(at..=at + usize::from(is_undefined));
+        }
+        let versioned = crate::model::SymbolEntry { name: name.into(), ..self.model.symbols[id] };
+        if is_undefined || replaces || triple.is_some() {
+            self.model.symbols[id] = versioned;
+        } else {
+            self.model.symbols.add(versioned);
+        }
     }
 }

@@ -82,6 +82,7 @@ impl Fixup {
         use Fixup::*;
         matches!(self, Call | TocHa | TocLo | TocLoDs | Toc16 | Toc16Ds | EntryHa | EntryLoDs | EntryDs)
             || matches!(self, GotTlsGdHa | GotTlsGdLo | GotTlsLdHa | GotTlsLdLo | GotTprelHa | GotTprelLoDs)
+            || self == Handwritten(crate::Handwritten::GotTprelDs)
             || self.implied_call() == Some(Call)
     }
 

@@ -141,7 +141,12 @@ impl Object<'_> {
         offset: u32,
         Reference { symbol, mut addend, kind }: Reference,
     ) -> Result<(Fixup, SymbolId, i64)> {
+        let is_named = matches!(symbol, Symbol::Named(_));
         let mut symbol = self.symbol(code, tables, parts, symbol)?;
+        // Assembly says that a symbol is thread-local only by how it uses it.
+        if is_named && ["tls", "tprel"].iter().any(|word| crate::assembly::modifier(kind).contains(word)) {
+            self.model.symbols[symbol].kind = object::elf::STT_TLS;
+        }
         match kind {
             Fixup::EntryHa | Fixup::EntryLoDs | Fixup::EntryDs => {
                 (symbol, addend) = (self.toc_entry(symbol, addend)?, 0)

@@ -73,10 +73,19 @@ impl<'a> BackEnd<'a> {
         let name = format!("the IR of {}", self.job.input().display());
         let compile = if self.instruments { crate::compile_instrumented } else { crate::compile };
         let contents = match &self.options {
-            Some(options) => compile(&name, bitcode, options, &mut Report::default())?,
+            Some(options) => compile(&name, bitcode, options, &mut Report::default())
+                .map_err(|failure| self.failure_with_line(&name, options).unwrap_or(failure))?,
             None => self.through_llvm(clang, &name, bitcode)?,
         };
         crate::write(output, &contents)
+    }
+
+    /// Fails once more with debug information, since only that says at which line of the source the fault lies.
+    fn failure_with_line(&self, name: &str, options: &Options) -> Option<Failure> {
+        let mut front_end = Path::new(self.job.input()).is_file().then(|| self.job.front_half())?;
+        let made = front_end.arg("-debug-info-kind=line-tables-only").output().ok()?;
+        let error = brisel::compile(&made.stdout, options).err().filter(|_| made.status.success())?;
+        Some(diagnostic::render(&error, name, &made.stdout))
     }
 
     /// Does what `brisel opt` would, and gives the result back to clang for LLVM's back end alone.

@@ -104,7 +104,7 @@ impl Job {
 
     /// Runs a job that generates code as far as its optimized bitcode, which goes to standard output.
     pub fn front_half(&self) -> Command {
-        let mut command = self.command_of(self.words.len(), &["-emit-obj", "-S"]);
+        let mut command = self.command_of(self.words.len(), &["-emit-obj", "-S", "-emit-llvm-bc"]);
         command.args(["-emit-llvm-bc", "-o", "-"]);
         command
     }

@@ -29,14 +29,13 @@ impl<'text> Pass<'_, 'text> {
                 self.align_to(8, None, 8)?;
                 self.data(cursor, 8)
             }
-            b".ascii" | b".asciz" | b".string" | b".float" | b".single" | b".double" | b".uleb128" | b".sleb128" => {
-                loop {
-                    self.item(name, cursor)?;
-                    if !cursor.eat(",") && !cursor.rest.trim_ascii_start().starts_with(b"\"") {
-                        return Ok(());
-                    }
+            b".ascii" | b".asciz" | b".string" | b".octa" | b".float" | b".single" | b".double" | b".uleb128"
+            | b".sleb128" => loop {
+                self.item(name, cursor)?;
+                if !cursor.eat(",") && !cursor.rest.trim_ascii_start().starts_with(b"\"") {
+                    return Ok(());
                 }
-            }
+            },
             b".space" | b".skip" | b".zero" | b".org" => {
                 let size = if name == b".org" { self.distance_to(cursor)? } else { self.size(cursor)? };
                 let fill = if cursor.eat(",") { self.number(cursor)? } else { 0 };
@@ -55,11 +54,14 @@ impl<'text> Pass<'_, 'text> {
         }
     }
 
-    /// Appends a string, a floating-point number or a LEB128 one.
+    /// Appends a string, or a floating-point, 128-bit or LEB128 number.
     fn item(&mut self, directive: &[u8], cursor: &mut Cursor<'_>) -> Result<()> {
         if directive.ends_with(b"leb128") {
             let (number, bytes) = (self.number(cursor)?, &mut self.part().bytes);
             if directive == b".sleb128" { write_signed(bytes, number) } else { write_unsigned(bytes, number as u64) }
+        } else if directive == b".octa" {
+            let number = super::expression::wide_integer(cursor.word())?;
+            self.part().bytes.extend(number.to_le_bytes());
         } else if matches!(directive, b".float" | b".single" | b".double") {
             let text = String::from_utf8_lossy(cursor.take_while(|byte| byte != b',').trim_ascii());
             let bytes = match directive {

@@ -164,6 +164,14 @@ pub(super) fn local_reference(word: &[u8]) -> Option<(&[u8], bool)> {
 }
 
 fn integer(word: &[u8]) -> Result<i64> {
+    let number = wide_integer(word).ok().and_then(|number| u64::try_from(number).ok());
+    number.map_or_else(
+        || mistake(format!("`{}` is not a number of at most 64 bits", word.escape_ascii())),
+        |n| Ok(n as i64),
+    )
+}
+
+pub(super) fn wide_integer(word: &[u8]) -> Result<u128> {
     let text = String::from_utf8_lossy(word);
     let (digits, radix) = match word {
         [b'0', b'x' | b'X', ..] => (&text[2..], 16),
@@ -171,10 +179,8 @@ fn integer(word: &[u8]) -> Result<i64> {
         [b'0', ..] => (&text[..], 8),
         _ => (&text[..], 10),
     };
-    match u64::from_str_radix(digits.trim_end_matches(['u', 'U', 'l', 'L']), radix) {
-        Ok(number) => Ok(number as i64),
-        Err(_) => mistake(format!("`{text}` is not a number of at most 64 bits")),
-    }
+    u128::from_str_radix(digits.trim_end_matches(['u', 'U', 'l', 'L']), radix)
+        .or_else(|_| mistake(format!("`{}` is not a number of at most 128 bits", word.escape_ascii())))
 }
 
 fn apply(operator: &str, left: Term, right: Term) -> Result<Term> {

@@ -32,7 +32,16 @@ impl Pass<'_, '_> {
             }
             operands.push((term, cursor.modifier));
         }
-        if base.is_some() && base != mnemonic.base_operand(operands.len()) {
+        // The marker in `bl __tls_get_addr(x@tlsgd)` implies the call.
+        if let (b"bl", [(callee, how), (_, marker @ (b"@tlsgd" | b"@tlsld"))], Some(_)) = (word, &mut *operands, base) {
+            if self.is_final && !self.is_named(*callee, b"__tls_get_addr") {
+                return mistake("only a call of `__tls_get_addr` takes a marker");
+            }
+            if *how == b"@notoc" {
+                *marker = if *marker == b"@tlsgd" { b"@tlsgd@notoc" } else { b"@tlsld@notoc" };
+            }
+            operands.remove(0);
+        } else if base.is_some() && base != mnemonic.base_operand(operands.len()) {
             return mistake("the instruction takes no `offset(register)` there");
         }
         if !self.offset().is_multiple_of(4) {
@@ -65,8 +74,8 @@ impl Pass<'_, '_> {
             numbers.push(match (term.0, modifier) {
                 (Base::Zero, []) | (Base::Unknown, _) => term.1,
                 (Base::Zero, _) => mnemonic.halfword(count, halfword(term, modifier)?),
-                (Base::Symbol(_), b"@tls") if index == 2 => 13,
-                _ if !is_wide() || modifier == b"@tls" => {
+                (Base::Symbol(_), b"@tls" | b"@tls@pcrel") if index == 2 => 13,
+                _ if !is_wide() || matches!(modifier, b"@tls" | b"@tls@pcrel") => {
                     return mistake(format!("operand {} is neither a number nor a register", index + 1));
                 }
                 (base, []) if base == here.0 => term.1.wrapping_sub(here.1),
@@ -117,17 +126,29 @@ fn fixup(op: Op, modifier: &[u8]) -> Result<Fixup> {
     // The alignment of a 16-bit field, which decides the relocation.
     let field = (op.size() == 4 && !op.effects().contains(brisel_isa::Effects::BRANCH)).then(|| op.info().disp_align);
     let modifier = &*modifier.to_ascii_lowercase();
-    if let Some(part) = Handwritten::half(modifier).filter(|_| field == Some(1)) {
+    if let Some(part) = field.and_then(|unit| Handwritten::half(modifier, unit)) {
         return Ok(Fixup::Handwritten(part));
     }
+    let takes_thread_pointer = op == Op::Add || op.info().access_size != 0;
     Ok(match (modifier, field) {
-        (b"@l", Some(4)) => Fixup::Handwritten(Handwritten::LoDs),
         (b"", _) if matches!(op, Op::Bc | Op::Bcl) => Fixup::Handwritten(Handwritten::Branch),
-        (b"", _) if matches!(op, Op::B | Op::Bl) => Fixup::Call,
+        (b"" | b"@plt" | b"@local", _) if matches!(op, Op::B | Op::Bl) => Fixup::Call,
+        (b"@tlsgd", _) if op == Op::Bl => Fixup::TlsGdCall,
+        (b"@tlsld", _) if op == Op::Bl => Fixup::TlsLdCall,
+        (b"@tlsgd@notoc", _) if op == Op::Bl => Fixup::TlsGdCallNoToc,
+        (b"@tlsld@notoc", _) if op == Op::Bl => Fixup::TlsLdCallNoToc,
+        (b"@got@tlsgd@pcrel", _) if op == Op::Paddi => Fixup::GotTlsGdRelative,
+        (b"@got@tlsld@pcrel", _) if op == Op::Paddi => Fixup::GotTlsLdRelative,
+        (b"@got@tprel@pcrel", _) if op == Op::Pld => Fixup::GotTprelRelative,
         (b"@notoc", _) if matches!(op, Op::B | Op::Bl) => Fixup::CallNoToc,
         (b"@pcrel", _) if op.size() == 8 => Fixup::Relative,
         (b"@got@pcrel", _) if op == Op::Pld => Fixup::GotRelative,
-        (b"@tls", _) if op == Op::Add => Fixup::Tls,
+        (b"@tls", _) if takes_thread_pointer => Fixup::Tls,
+        (b"@tls@pcrel", _) if takes_thread_pointer => Fixup::TlsRelative,
+        (b"@got@tlsgd@ha", Some(1)) => Fixup::GotTlsGdHa,
+        (b"@got@tlsgd@l", Some(1)) => Fixup::GotTlsGdLo,
+        (b"@got@tlsld@ha", Some(1)) => Fixup::GotTlsLdHa,
+        (b"@got@tlsld@l", Some(1)) => Fixup::GotTlsLdLo,
         (b"@toc@ha", Some(1)) => Fixup::TocHa,
         (b"@toc@l", Some(1)) => Fixup::TocLo,
         (b"@toc@l", Some(4)) => Fixup::TocLoDs,

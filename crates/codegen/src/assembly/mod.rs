@@ -17,8 +17,7 @@ pub use statements::Definitions;
 pub(crate) use statements::{Host, assemble};
 pub use template::{Argument, Template};
 
-use brisel_ir::metadata::Field;
-use brisel_ir::{Error, Location, Result};
+use brisel_ir::{Error, Result};
 use brisel_object::Object;
 
 /// Assembles a module's own assembly into its object.
@@ -34,20 +33,6 @@ pub fn add_module_assembly(module: &brisel_ir::Module, object: &mut Object<'_>) 
 /// The macros and numbers of a module's own assembly. A mistake in that is [`add_module_assembly`]'s to report.
 pub(crate) fn definitions(module: &brisel_ir::Module) -> Definitions {
     assemble(&module.assembly, None, &mut Vec::new()).unwrap_or_default().definitions
-}
-
-/// Adds the place of an `asm` statement in the source to an error in it, if debug information has that.
-#[cold]
-pub(crate) fn at_source_line(error: Error, module: &brisel_ir::Module, func: &brisel_ir::Function) -> Error {
-    let Location::Instruction(statement) = error.location() else { return error };
-    let (view, location) = (func.metadata_view(module), func.location(statement));
-    let file = view.child(view.child(location, Field::Scope), Field::File);
-    let Some((name, line)) = view.string(view.child(file, Field::Filename)).zip(view.number(location, Field::Line))
-    else {
-        return error;
-    };
-    let name = String::from_utf8_lossy(name).replace(char::is_control, " ");
-    Error::new(error.kind(), format!("{name}:{line}: {error}")).at(error.location())
 }
 
 fn mistake<T>(message: impl Into<String>) -> Result<T> {

@@ -62,10 +62,11 @@ impl<'text> Pass<'_, 'text> {
                 let symbol = self.described(cursor)?;
                 cursor.expect(",")?;
                 let version = name(cursor)?;
-                if !matches!(version.iter().filter(|&&byte| byte == b'@').count(), 1 | 2) {
-                    return Err(Error::unsupported("a version without one `@` or two"));
+                if !matches!(version.iter().filter(|&&byte| byte == b'@').count(), 1..=3) {
+                    return mistake("a version needs `@`, `@@` or `@@@`");
                 }
-                symbol.versions.push(version.into());
+                let removes = cursor.eat(",") && cursor.expect("remove").map(|()| true)?;
+                symbol.versions.push((version.into(), removes));
             }
             b".size" | b".localentry" => {
                 let mut subject = Cursor::new(cursor.word());
@@ -79,6 +80,11 @@ impl<'text> Pass<'_, 'text> {
                     _ if number == 0 || !is_final => {}
                     _ => return mistake("a local entry must be 0, 1, 4, 8, 16, 32 or 64"),
                 }
+            }
+            b".weakref" => {
+                let symbol = self.described(cursor)?;
+                cursor.expect(",")?;
+                symbol.weak_reference = Some(name(cursor)?.into());
             }
             b".comm" | b".lcomm" => self.common(cursor, directive == b".lcomm")?,
             b".abiversion" if self.size(cursor)? == 2 => {}
@@ -124,6 +130,13 @@ impl<'text> Pass<'_, 'text> {
                 let size = u8::try_from(self.size(cursor)?).ok().filter(|&size| size > 0);
                 section.entry_size = size.ok_or_else(|| Error::unsupported("this size of a section's entries"))?;
             }
+            if flags.contains(&b'o') {
+                cursor.expect(",")?;
+                section.linked = Some(name(cursor)?).filter(|name| !is_private(name)).map(Into::into);
+                if section.linked.is_none() {
+                    return Err(Error::unsupported("linking a section to anything but a symbol"));
+                }
+            }
             if flags.contains(&b'?') {
                 let enclosing = &self.annex.parts[self.current].section;
                 section.comdat = enclosing.comdat.clone();
@@ -141,7 +154,10 @@ impl<'text> Pass<'_, 'text> {
     /// The first part is `.text`, which for an `asm` statement stands for its function's section.
     pub(super) fn enter(&mut self, section: SectionName) {
         let count = self.annex.parts.len();
-        let index = *self.part_numbers.entry((section.name.clone(), section.comdat.clone())).or_insert(count);
+        let index = *self
+            .part_numbers
+            .entry((section.name.clone(), [&section.comdat, &section.linked].map(Clone::clone)))
+            .or_insert(count);
         if index == count {
             self.annex.parts.push(Part { section, ..Part::default() });
         }

@@ -135,8 +135,8 @@ pub(super) struct Pass<'a, 'text> {
     pub current: usize,
     pub previous: usize,
     pub stack: Vec<(usize, usize)>,
-    /// By the names of the section and its group.
-    pub part_numbers: FxHashMap<(Bytes, Option<Bytes>), usize>,
+    /// By the names of the section, its group and the symbol that it is linked to.
+    pub part_numbers: FxHashMap<(Bytes, [Option<Bytes>; 2]), usize>,
     pub symbol_numbers: FxHashMap<&'text [u8], usize>,
     /// `None` for one that has been purged.
     pub macros: FxHashMap<&'text [u8], Option<Arc<Macro>>>,
@@ -261,6 +261,11 @@ impl<'text> Pass<'_, 'text> {
     fn set_value(&self, name: &[u8]) -> Option<Term> {
         let inherited = || self.host?.definitions.numbers.get(name).map(|&number| Term(Base::Zero, number));
         self.values.get(name).copied().or_else(inherited)
+    }
+
+    /// Whether a term is the symbol with this name, which the text does not define.
+    pub(super) fn is_named(&self, term: Term, name: &[u8]) -> bool {
+        matches!(term, Term(Base::Symbol(Symbol::Named(index)), 0) if *self.names[index as usize] == *name)
     }
 
     pub(super) fn is_defined(&self, name: &[u8]) -> bool {

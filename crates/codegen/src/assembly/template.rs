@@ -96,6 +96,13 @@ impl Template {
             (Argument::Reserved(number), "a") => format!("0({number})"),
             (Argument::Number(number), "" | "c" | "a") => number.to_string(),
             (Argument::Number(number), "n") => number.wrapping_neg().to_string(),
+            (Argument::Number(number), "k") => (!number).to_string(),
+            (Argument::Number(number), "h") => (number & 31).to_string(),
+            (Argument::Number(number), "H") => (number & 63).to_string(),
+            (Argument::Number(number), "w") => (number as i16).to_string(),
+            (Argument::Number(number), "u") => ((number >> 16) as u16).to_string(),
+            (Argument::Number(number), "p") if number.count_ones() == 1 => number.trailing_zeros().to_string(),
+            (Argument::Memory(base), "P") => number(base).to_string(),
             (Argument::Address(..), "" | "c" | "a" | "l" | "z") => format!("${index}"),
             (Argument::Label(label), "" | "l") => format!(".L.goto.{label}"),
             _ => {

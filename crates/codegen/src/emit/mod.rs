@@ -65,8 +65,7 @@ impl Finisher {
             epilogue: Block::NONE,
             crossings: &mut self.crossings,
         }
-        .run()
-        .map_err(|error| crate::assembly::at_source_line(error, module, source))?;
+        .run()?;
         self.layout.run(&mut self.body, target, !function.frame.no_merge);
 
         let mut code = FunctionCode {

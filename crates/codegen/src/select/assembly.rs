@@ -9,7 +9,7 @@ use super::control::{Source, Target};
 use super::facts::Ext;
 use super::memory::Address;
 use super::{Context, class_of};
-use crate::assembly::{Argument, Template, at_source_line, definitions};
+use crate::assembly::{Argument, Template, definitions};
 use crate::mir::registers::{BASE_POINTER, CRS, FPRS, FRAME_POINTER, GPRS, VRS, VSRS};
 use crate::mir::{Access, Class, Constraint, Operand, SlotData, Snippet, VReg};
 use brisel_ir::{Constant, Error, InlineAsm, IntPredicate, Op, Result, Type, Value};
@@ -104,8 +104,7 @@ impl<'a> Context<'a> {
 
     /// Selects a statement with this many labels, and returns the register that says which it went to, from 1.
     pub(super) fn assembly(&mut self, call: Value, assembly: &InlineAsm, labels: usize) -> Result<VReg> {
-        self.statement(call, assembly, labels)
-            .map_err(|error| at_source_line(error.or_at(call), self.module, self.func))
+        self.statement(call, assembly, labels).map_err(|error| error.or_at(call))
     }
 
     fn statement(&mut self, call: Value, assembly: &InlineAsm, labels: usize) -> Result<VReg> {
@@ -145,16 +144,35 @@ impl<'a> Context<'a> {
         let known: Vec<Known> = given.iter().map(|(_, parts)| self.known_operand(parts)).collect();
         let places = wishes.choose(&known)?;
 
-        let (mut statement, mut label) = (Statement::default(), 0);
+        let (mut statement, mut label, mut clobbers) = (Statement::default(), 0, wishes.clobbers);
         for ((wish, &place), &(ty, parts)) in wishes.operands.iter().zip(&places).zip(&given) {
             let argument = match (place, parts) {
                 _ if wish.role == Role::Label => {
                     label += 1;
                     Argument::Label(label)
                 }
+                // rustc clobbers a VSR by way of an output, beside another for the FPR in it.
+                (Place::Named(reg), _)
+                    if is_result(wish)
+                        && reg.is_fpr()
+                        && ty.is_vector()
+                        && self.part_types(ty).len() == 1
+                        && !places.contains(&Place::Tied(statement.outputs.len()))
+                        && !self.is_result_used(call, statement.results.len()) =>
+                {
+                    clobbers.insert(reg);
+                    statement.results.push((ty, VReg::NONE, place));
+                    Argument::Number(reg.number().into())
+                }
                 _ if is_result(wish) => self.output(&mut statement, wish.role, place, ty)?,
                 (Place::Memory, &[pointer]) if wish.is_indirect && ty.is_ptr() => {
                     Argument::Memory(statement.add(Operand::new(self.reg(pointer), Access::Use))?)
+                }
+                // An object in memory that is both read and written.
+                (Place::Tied(output), _)
+                    if wish.is_indirect && places.get(output) == Some(&Place::Memory) && given[output].1 == parts =>
+                {
+                    *statement.arguments.get(output).ok_or_else(mismatch)?
                 }
                 _ if wish.is_indirect => return Err(mismatch()),
                 (Place::Constant, &[value]) => match (self.constant_bits(value, Ext::empty()), self.as_symbol(value)) {
@@ -182,7 +200,13 @@ impl<'a> Context<'a> {
             });
         }
         self.mir.frame.calls |= wishes.clobbers_lr || places.contains(&Place::Special("lr"));
-        self.finish_assembly(call, statement, &assembly.template, wishes.clobbers, labels)
+        self.finish_assembly(call, statement, &assembly.template, clobbers, labels)
+    }
+
+    fn is_result_used(&self, call: Value, index: usize) -> bool {
+        let entry = |at: VReg| self.scratch.parts.get(at.0 as usize);
+        let mut parts = std::iter::successors(entry(self.scratch.demands[call].other), |part| entry(part.1));
+        !self.func.ty(call).is_void() || parts.any(|part| self.func[part.0].data as usize == index)
     }
 
     fn known_operand(&self, parts: &[Value]) -> Known {
@@ -190,6 +214,7 @@ impl<'a> Context<'a> {
         match (self.constant_bits(value, Ext::empty()), self.as_symbol(value)) {
             (Some(number), _) => Known::Number(number),
             (_, Some((Symbol::Global(_) | Symbol::Block(..), _))) => Known::Address,
+            _ if class_of(self.func.ty(value)) == Class::Vector => Known::Vector,
             _ => Known::Nothing,
         }
     }
@@ -321,7 +346,7 @@ impl<'a> Context<'a> {
         let template = Some(Box::new(Template { text, arguments: statement.arguments, definitions }));
         self.snippet(&statement.operands, Snippet { template, clobbers, ..Snippet::default() });
         let result = |&(ty, reg, place): &(Type, VReg, Place)| {
-            let value = self.taken_from(reg, ty);
+            let value = if reg.is_none() { reg } else { self.taken_from(reg, ty) };
             if place == Place::Bit { self.field(value, 0, 1) } else { value }
         };
         let results: Vec<VReg> = statement.results.iter().map(result).collect();

@@ -50,6 +50,8 @@ pub(super) enum Place {
 pub(super) enum Known {
     Number(i64),
     Address,
+    /// It fits no GPR.
+    Vector,
     Nothing,
 }
 
@@ -141,12 +143,13 @@ impl Wish<'_> {
             let code;
             (code, codes) = codes.split_at_checked(length)?;
             constant |= accepts_constant(code, known);
-            memory |= matches!(code, "m" | "o" | "Q" | "Y" | "Z" | "g" | "X" | "^es" | "^Zy");
-            register = register.or_else(|| register_place(code));
+            memory |= matches!(code, "m" | "o" | "V" | "Q" | "Y" | "Z" | "g" | "X" | "^es" | "^Zy");
+            let is_too_narrow = matches!((known, code), (Known::Vector, "r" | "b" | "g"));
+            register = register.or_else(|| register_place(code).filter(|_| !is_too_narrow));
         }
         let in_memory = memory.then_some(Place::Memory);
         match self.is_indirect {
-            true => in_memory,
+            true => in_memory.or(register.filter(|place| matches!(place, Place::Tied(_)))),
             false if constant => Some(Place::Constant),
             false if self.role == Role::Input => register.or(in_memory),
             false => register.filter(|place| !matches!(place, Place::Tied(_))),
@@ -158,7 +161,7 @@ fn accepts_constant(code: &str, known: Known) -> bool {
     let number = match known {
         Known::Number(number) => number,
         Known::Address => return matches!(code, "i" | "s" | "g" | "X"),
-        Known::Nothing => return false,
+        Known::Vector | Known::Nothing => return false,
     };
     match code {
         "i" | "n" | "g" | "X" => true,
@@ -177,7 +180,7 @@ fn accepts_constant(code: &str, known: Known) -> bool {
 fn register_place(code: &str) -> Option<Place> {
     Some(match code {
         // r0 is never allocated, so any GPR can be a base.
-        "r" | "b" | "g" => Place::Register(Some(Class::Int), Constraint::Any),
+        "r" | "b" | "g" | "a" | "p" => Place::Register(Some(Class::Int), Constraint::Any),
         "f" | "d" => Place::Register(Some(Class::Float), Constraint::Fpr),
         "v" => Place::Register(Some(Class::Vector), Constraint::Vr),
         "^wa" | "^wd" | "^wf" | "^wi" | "^ws" | "^ww" => Place::Register(Some(Class::Float), Constraint::Any),

@@ -57,7 +57,7 @@ impl Context<'_> {
             (Fma | FMulAdd, &[a, b, c]) => self.multiply_add(single, false, [a, b, c]).into(),
             (ThreadLocalAddress, &[a]) => self.reg(a).into(),
             (ThreadPointer, _) => self.op(Isa::Or, &[THREAD; 2], 0).into(),
-            (StackSave, _) => self.op(Isa::Or, &[SP; 2], 0).into(),
+            (StackSave | StackAddress, _) => self.op(Isa::Or, &[SP; 2], 0).into(),
             (ReadCycleCounter, _) => self.op(Isa::Mfspr, &[], TIME_BASE).into(),
             (EhTypeIdFor, &[a]) => {
                 let selector = self.type_selector(self.type_info(a)?);

@@ -80,7 +80,7 @@ fn signature(intrinsic: Intrinsic) -> (&'static str, u8) {
         Prefetch => ("v:pwww", 0b1110),
         ClearCache | VaCopy | StackProtector => ("v:pp", 0),
         VaStart | VaEnd | StackRestore | EhSjljLongjmp => ("v:p", 0),
-        StackSave | AddressOfReturnAddress | ThreadPointer | StackGuard => ("p:", 0),
+        StackSave | StackAddress | AddressOfReturnAddress | ThreadPointer | StackGuard => ("p:", 0),
         GetDynamicAreaOffset => ("n:", 0),
         FrameAddress | ReturnAddress => ("p:w", 1),
         UbsanTrap => ("v:c", 1),

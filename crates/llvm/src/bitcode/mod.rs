@@ -26,12 +26,10 @@ use brisel_ir::{
 };
 use codes::block;
 use rustc_hash::FxHashMap;
-use std::ops::RangeInclusive;
 use stream::{BlockInfo, Entry, Reader, Span, pick};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
-const VERSIONS: RangeInclusive<u32> = 16..=23;
 
 /// Whether `bytes` starts as bitcode does.
 pub fn is_bitcode(bytes: &[u8]) -> bool {
@@ -154,13 +152,8 @@ fn check_producer(code: u32, mut operands: stream::Operands<'_>, _: &[u8]) -> Re
         EPOCH if operands.next()? != 0 => return Err(Error::unsupported("bitcode of a later epoch")),
         _ => return Ok(()),
     };
-    let version = producer.strip_prefix("LLVM").unwrap_or_default();
-    match version.split('.').next().and_then(|major| major.parse().ok()) {
-        Some(major) if !VERSIONS.contains(&major) => {
-            let (version, first, last) = (version.escape_debug(), VERSIONS.start(), VERSIONS.end());
-            let message = format!("this bitcode is from LLVM {version}; LLVM {first} to {last} are supported");
-            Err(Error::new(brisel_ir::ErrorKind::Unsupported, message))
-        }
-        _ => Ok(()),
+    match producer.strip_prefix("LLVM").and_then(crate::releases::objection) {
+        Some(objection) => Err(Error::new(brisel_ir::ErrorKind::Unsupported, format!("this bitcode {objection}"))),
+        None => Ok(()),
     }
 }

@@ -200,7 +200,9 @@ pub(crate) fn read(text: &[u8], options: ReadOptions) -> Result<(Module, Bodies<
 impl Bodies<'_> {
     pub(crate) fn read(&self, module: &Module, id: GlobalId, func: &mut Function, scratch: &mut Scratch) -> Result<()> {
         func.reset(module, id);
-        Parser::new(module, self, func, scratch).body(&self.bodies[id.0 as usize])
+        Parser::new(module, self, func, scratch)
+            .body(&self.bodies[id.0 as usize])
+            .map_err(|error| crate::releases::blame(self.text, error))
     }
 
     pub(crate) fn size(&self, id: GlobalId) -> usize {

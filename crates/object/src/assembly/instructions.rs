@@ -10,7 +10,7 @@ use brisel_isa::Inst;
 const HOLE: char = '?';
 
 /// What follows the symbol in an operand.
-fn modifier(fixup: Fixup) -> &'static str {
+pub(crate) fn modifier(fixup: Fixup) -> &'static str {
     match fixup {
         Fixup::Call => "",
         Fixup::TocHa | Fixup::EntryHa => "@toc@ha",

@@ -6,6 +6,8 @@
 mod instructions;
 mod names;
 
+pub(crate) use instructions::modifier;
+
 use crate::LocalEntry;
 use crate::annex::{FLAG_LETTERS, SECTION_TYPES, SYMBOL_TYPES};
 use crate::model::{Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolId};
