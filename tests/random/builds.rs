@@ -11,6 +11,7 @@ const LLC_OPTIONS: &[&str] = &["-O0", "-fast-isel=false", "-relocation-model=pic
 /// What LLVM's `opt` does to the IR first. Each gives the back end other idioms and flags.
 pub const PLAIN: &str = "mem2reg";
 const TIDIED: &str = "mem2reg,instcombine<no-verify-fixpoint>,simplifycfg";
+const DESCRIBED: &str = "debugify,function(mem2reg,instcombine<no-verify-fixpoint>,simplifycfg)";
 const OPTIMIZED: &str = "default<O2>";
 
 /// The options of `brisel opt`. Its default list has every pass.
@@ -32,6 +33,7 @@ pub struct Build {
     level: u32,
     cpu: u64,
     is_pic: bool,
+    through_assembly: bool,
     code_model: &'static str,
 }
 
@@ -45,6 +47,7 @@ impl Build {
             level,
             cpu: 8 + (seed + turn) % 3,
             is_pic: (seed + turn) % 4 < 3,
+            through_assembly: (seed + turn) % 11 == 1,
             code_model: match (seed + turn) % 7 {
                 5 => "small",
                 6 => "large",
@@ -52,22 +55,23 @@ impl Build {
             },
         };
         let forced = Some(FORCED[usize::from(seed % 4 == 3)]);
+        let tidied = if seed % 5 == 1 { DESCRIBED } else { TIDIED };
         [
             build(PLAIN, 2, 0),
             build(PLAIN, 0, 1),
-            build(TIDIED, if is_even { 2 } else { 3 }, 2),
+            build(tidied, if is_even { 2 } else { 3 }, 2),
             build(OPTIMIZED, if is_even { 3 } else { 2 }, 1),
-            Build { forced, ..build(if is_even { PLAIN } else { TIDIED }, 2, 1) },
+            Build { forced, ..build(if is_even { PLAIN } else { tidied }, 2, 1) },
         ]
     }
 
-    fn options(&self) -> [String; 4] {
-        let model = if self.is_pic { "pic" } else { "static" };
+    fn options(&self) -> [String; 5] {
         [
             format!("-O{}", self.level),
             format!("-mcpu=pwr{}", self.cpu),
-            format!("-relocation-model={model}"),
+            format!("-relocation-model={}", if self.is_pic { "pic" } else { "static" }),
             format!("-code-model={}", self.code_model),
+            format!("-filetype={}", if self.through_assembly { "asm" } else { "obj" }),
         ]
     }
 }
@@ -151,9 +155,9 @@ impl Bench {
         Ok(self.attempt(program, arguments)?.lines().filter_map(row).collect())
     }
 
-    fn run_on_power(&self, cpu: u64, is_pic: bool) -> Printed {
+    fn run_on_power(&self, code: &str, cpu: u64, is_pic: bool) -> Printed {
         let kind = if is_pic { "-pie" } else { "-no-pie" };
-        self.attempt(GCC, &[kind, "power.o", "runtime-power.o", "-lm", "-o", "power"])?;
+        self.attempt(GCC, &[kind, code, "runtime-power.o", "-lm", "-o", "power"])?;
         self.run("qemu-ppc64le", &["-cpu", &format!("power{cpu}"), "-L", "/usr/powerpc64le-linux-gnu", "power"])
     }
 
@@ -163,19 +167,17 @@ impl Bench {
             self.attempt("opt-22", &["-passes=verify", "-disable-output", "forced.ll"])?;
             input = "forced.ll";
         }
-        let [level, cpu, model, code] = &build.options();
-        self.attempt(
-            &BINARY,
-            &[input, level, cpu, model, code, "-j1", "-verify-machineinstrs", "-filetype=obj", "-o=power.o"],
-        )?;
-        self.run_on_power(build.cpu, build.is_pic)
+        let (options, output) = (build.options(), if build.through_assembly { "power.s" } else { "power.o" });
+        let others = [input, "-j1", "-verify-machineinstrs", "-o", output];
+        self.attempt(&BINARY, &[options.each_ref().map(String::as_str), others].concat())?;
+        self.run_on_power(output, build.cpu, build.is_pic)
     }
 
     /// llc's lowest level takes a third of the time of the others, and it crashes least for POWER9.
     pub fn llc(&mut self) -> Printed {
         let input = self.prepare_for_llc(PLAIN)?;
         self.attempt("llc-22", &[&[input, "-mcpu=pwr9", "-o=power.o"], LLC_OPTIONS].concat())?;
-        self.run_on_power(9, true)
+        self.run_on_power("power.o", 9, true)
     }
 
     pub fn host(&mut self, passes: &'static str) -> Printed {
