@@ -1,5 +1,6 @@
 // The fixed half of each random program. It runs every test on a few inputs, and prints a hash of what each left in
 // memory. A test that crashes or never ends gets a line too, so the others still run.
+#define _GNU_SOURCE
 #include <math.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -72,6 +73,9 @@ uint16_t __truncdfhf2(double value) {
 }
 
 uint16_t __truncsfhf2(float value) { return __truncdfhf2(value); }
+
+// The library's reads the FPSCR with an instruction that POWER8 takes for `mffs`, and QEMU 7.2's POWER8 for illegal.
+_Float128 nearbyintf128(_Float128 value) { return rintf128(value); }
 #endif
 
 // Mostly values near the edges of some width.
