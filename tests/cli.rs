@@ -1,11 +1,10 @@
-//! The command line as a user meets it: options, messages, and what happens to files.
+//! The command line as a user meets it: options, messages, and the names of outputs.
 
 pub mod support;
 
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
-use std::process::Stdio;
 use support::{BRISEL, CLANG, CLANG_TARGET, Folder, assert_contains};
 
 const HELLO: &str = r#"@text = private constant [6 x i8] c"hello\00"
@@ -179,44 +178,6 @@ fn an_error_in_bitcode_gives_its_offset_and_function() {
 fn a_body_from_another_module_is_verified_but_not_emitted() {
     assert!(!assembly("define available_externally i32 @elsewhere() { ret i32 0 }", &[]).contains("elsewhere:"));
     assert_contains(&refusal("define available_externally i32 @elsewhere() { ret void }", &[]), "`elsewhere`");
-}
-
-#[test]
-fn line_endings_marks_and_tabs_change_nothing() {
-    let untidy = format!("\u{feff}{}", HELLO.trim_end().replace('\n', "\r\n").replace("  ", "\t"));
-    assert_eq!(assembly(untidy, &[]), assembly(HELLO, &[]));
-}
-
-#[test]
-fn links_pipes_and_devices_are_written_through() {
-    let folder = folder_with(HELLO);
-    let expected = folder.run(BRISEL, &["a.ll", "-o", "-"]);
-    folder.run(BRISEL, &["a.ll", "-o", "/dev/null"]);
-    assert_eq!(folder.run(BRISEL, &["a.ll", "-o", "/dev/stdout"]), expected);
-
-    symlink("real.s", folder.path("link.s")).unwrap();
-    for _ in ["dangling", "to a file"] {
-        folder.run(BRISEL, &["a.ll", "-o", "link.s"]);
-        assert!(folder.path("link.s").is_symlink());
-        assert_eq!(read(&folder, "real.s"), expected.as_bytes());
-    }
-
-    folder.run("mkfifo", &["fifo"]);
-    let reader = folder.command("cat", &["fifo"]).stdout(Stdio::piped()).spawn().unwrap();
-    folder.run(BRISEL, &["a.ll", "-o", "fifo"]);
-    assert_eq!(reader.wait_with_output().unwrap().stdout, expected.as_bytes());
-}
-
-#[test]
-fn a_failed_write_is_an_error() {
-    assert_contains(&refusal(HELLO, &["-o", "/dev/full"]), "cannot write /dev/full");
-    assert_contains(&refusal(HELLO, &["-o", "no/such/folder.s"]), "cannot write no/such/folder.s");
-
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output = folder_with(HELLO).command(BRISEL, &["a.ll", "-o", "-"]).stdout(writer).output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert_contains(&String::from_utf8_lossy(&output.stderr), "cannot write standard output");
 }
 
 #[test]

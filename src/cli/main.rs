@@ -8,6 +8,8 @@ mod cc;
 mod decisions;
 mod diagnostic;
 mod explain;
+#[cfg(unix)]
+mod interrupt;
 mod opt;
 mod output;
 mod profile;
@@ -33,7 +35,10 @@ fn main() -> ExitCode {
             panic.location().inspect(|place| tell(format!("note: brisel has a bug at {place}\n")));
         }));
     }
-    dispatch(std::env::args_os().collect()).map_err(tell).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let result = dispatch(std::env::args_os().collect());
+    #[cfg(unix)]
+    interrupt::obey();
+    result.map_err(tell).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn dispatch(words: Vec<OsString>) -> Result<(), Failure> {
@@ -119,7 +124,7 @@ fn write(path: &Path, contents: &[u8]) -> Result<(), Failure> {
 
 #[cfg(unix)]
 fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
-    tempfile::tempdir().map_err(|error| format!("error: cannot make a temporary folder: {error}\n"))
+    interrupt::temporary_folder().map_err(|error| format!("error: cannot make a temporary folder: {error}\n"))
 }
 
 fn time_table(report: &Report) -> String {

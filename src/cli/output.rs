@@ -2,12 +2,19 @@
 //!
 //! A regular file is replaced by renaming a finished one over it. Devices and pipes are written in place.
 
+#[cfg(unix)]
+use crate::interrupt::put_off;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// As many links as Linux follows.
 const MAX_LINKS: usize = 40;
+
+#[cfg(not(unix))]
+fn put_off<T>(work: impl FnOnce(&dyn Fn() -> bool) -> T) -> T {
+    work(&|| false)
+}
 
 pub fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
     if path == "-" {
@@ -19,7 +26,9 @@ pub fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
         found => found.ok(),
     };
     match follow_links(path) {
-        Some(file) if old.as_ref().is_none_or(fs::Metadata::is_file) => replace(&file, old, contents),
+        Some(file) if old.as_ref().is_none_or(fs::Metadata::is_file) => {
+            put_off(|is_interrupted| replace(&file, old, contents, is_interrupted))
+        }
         _ => OpenOptions::new().append(true).open(path)?.write_all(contents),
     }
 }
@@ -38,7 +47,12 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
     None
 }
 
-fn replace(path: &Path, old: Option<fs::Metadata>, contents: &[u8]) -> io::Result<()> {
+fn replace(
+    path: &Path,
+    old: Option<fs::Metadata>,
+    contents: &[u8],
+    is_interrupted: &dyn Fn() -> bool,
+) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let create = |name: &Path| OpenOptions::new().write(true).create_new(true).open(name);
     let mut new = tempfile::Builder::new().prefix(".brisel-").make_in(folder, create)?;
@@ -47,5 +61,8 @@ fn replace(path: &Path, old: Option<fs::Metadata>, contents: &[u8]) -> io::Resul
         let _ = new.as_file().set_permissions(old.permissions());
     }
     new.as_file_mut().write_all(contents)?;
+    if is_interrupted() {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
     new.persist(path).map(drop).map_err(|failure| failure.error)
 }
