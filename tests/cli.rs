@@ -4,7 +4,6 @@ pub mod support;
 
 use std::fmt::Write;
 use std::fs::{self, File};
-use std::os::unix::fs::symlink;
 use support::{BRISEL, CLANG, CLANG_TARGET, Folder, assert_contains};
 
 const HELLO: &str = r#"@text = private constant [6 x i8] c"hello\00"

@@ -18,7 +18,7 @@ pub enum ErrorKind {
     Unresolved,
     /// The JIT was asked to load code on a host that cannot run it.
     WrongHost,
-    /// The operating system refused the JIT its memory.
+    /// The operating system refused memory: for the JIT, or for a huge output.
     System,
 }
 

@@ -4,3 +4,5 @@
 pub(crate) const MAX_NESTING: u32 = 256;
 pub(crate) const MAX_ALIGN_LOG2: u32 = 32;
 pub(crate) const MAX_ADDRESS_SPACE: u32 = (1 << 24) - 1;
+/// An integer constant takes as much memory as its type, however short it is in the input.
+pub(crate) const MAX_LITERAL_BITS: u32 = 1 << 17;

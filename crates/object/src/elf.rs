@@ -335,7 +335,8 @@ pub fn write(model: &Model) -> Result<Vec<u8>> {
     let symbol_table = tables.first_section + (model.sections.len() + relocated) as u32;
 
     let sizes = model.sections.iter().map(|s| s.bytes.len() + 24 * s.relocations.len() + s.header.name.len() + 256);
-    let mut bytes = Vec::with_capacity(sizes.sum::<usize>() + 28 * tables.symbols.len() + tables.strings.len() + 1024);
+    let mut bytes = Vec::new();
+    crate::model::reserve(&mut bytes, sizes.sum::<usize>() + 28 * tables.symbols.len() + tables.strings.len() + 1024)?;
     bytes.resize(encoder.file_header_size() as usize, 0);
     let mut file = File { model, encoder, tables, bytes, headers: Vec::new() };
     file.groups(symbol_table)?;

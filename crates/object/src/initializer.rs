@@ -4,7 +4,7 @@
 //! image says which kind of section fits, and zeros of any size cost nothing. The walk recurses as deep as the type
 //! nests, which the readers limit.
 
-use crate::model::{Binding, Place, Relocation, RelocationKind, SectionId, SymbolId, check_contents_size};
+use crate::model::{Binding, Place, Relocation, RelocationKind, SectionId, SymbolId, check_contents_size, reserve};
 use crate::{Object, in_global};
 use brisel_ir::{ConstExpr, ConstId, Constant, Error, GlobalId, Op, Result, Type};
 use object::elf;
@@ -69,6 +69,7 @@ impl Image {
     fn span(&mut self, offset: u64, size: usize) -> Result<&mut [u8]> {
         let end = check_contents_size(offset.saturating_add(size as u64))?;
         if self.bytes.len() < end {
+            reserve(&mut self.bytes, end)?;
             self.bytes.resize(end, 0);
         }
         Ok(&mut self.bytes[end - size..end])
@@ -172,8 +173,10 @@ impl Object<'_> {
                 Constant::Zero | Constant::Undef | Constant::Poison => continue,
                 _ => return Err(Error::unsupported(format!("an expression in a constant `{ty:?}`"))),
             };
-            for bit in (0..width).filter(|bit| words[*bit as usize / 64] >> (bit % 64) & 1 != 0) {
-                self.image.span(offset.saturating_add((first + bit) / 8), 1)?[0] |= 1 << ((first + bit) % 8);
+            for (at, &word) in (first / 8..).step_by(8).zip(words).filter(|entry| *entry.1 != 0) {
+                let shifted = u128::from(word) << (first % 8);
+                let span = self.image.span(offset.saturating_add(at), shifted.ilog2() as usize / 8 + 1)?;
+                span.iter_mut().zip(shifted.to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
             }
         }
         Ok(())

@@ -4,7 +4,7 @@
 //! assemblers build `.eh_frame` themselves.
 
 use crate::{Fixup, LocalEntry, UnwindStep};
-use brisel_ir::{EntityVec, Error, Result, Visibility, entity};
+use brisel_ir::{EntityVec, Error, ErrorKind, Result, Visibility, entity};
 use object::elf::{self, SectionFlags, SectionType, SymbolType};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -16,7 +16,8 @@ entity! { pub struct GroupId = "group" }
 pub type Name<'m> = Cow<'m, [u8]>;
 
 /// The most bytes of contents in one object. A short input can ask for any number, and all are held in memory.
-const MAX_CONTENTS: u64 = 1 << 31;
+/// Fuzzing has less, or it would spend its time clearing memory.
+const MAX_CONTENTS: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 31 };
 
 pub const NOP: [u8; 4] = 0x6000_0000u32.to_le_bytes();
 
@@ -25,6 +26,13 @@ pub fn check_contents_size(size: u64) -> Result<usize> {
         return Err(Error::unsupported("more than 2 GiB of code and initialized data"));
     }
     Ok(size as usize)
+}
+
+/// Makes room for `size` bytes in all. Sizes come from the input, so a lack of memory is an error like any other.
+#[inline]
+pub fn reserve(bytes: &mut Vec<u8>, size: usize) -> Result<()> {
+    let lack = |_| Error::new(ErrorKind::System, format!("there is not enough memory for {size} bytes of output"));
+    bytes.try_reserve(size.saturating_sub(bytes.len())).map_err(lack)
 }
 
 /// What tells one section from another.
@@ -195,6 +203,7 @@ impl<'m> Model<'m> {
         if section.header.kind != elf::SHT_NOBITS {
             self.contents_size += end - section.size;
             check_contents_size(self.contents_size)?;
+            reserve(&mut section.bytes, end as usize)?;
             if section.header.has(elf::SHF_EXECINSTR) && section.size.is_multiple_of(4) {
                 section.bytes.extend(NOP.iter().cycle().take((offset - section.size) as usize));
             }

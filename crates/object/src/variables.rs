@@ -1,6 +1,6 @@
 //! Global variables: their alignment, the kind of their contents, and their place.
 
-use crate::model::{Place, SymbolId};
+use crate::model::{Place, SymbolId, check_contents_size};
 use crate::placement::Contents;
 use crate::{Object, in_global};
 use brisel_ir::{ComdatSelection, Compound, Error, Global, GlobalId, Linkage, Result, Types, UnnamedAddr, Variable};
@@ -32,6 +32,7 @@ impl Object<'_> {
             let name = comdat.name.escape_ascii();
             return Err(Error::unsupported(format!("a selection other than `any` or `nodeduplicate` for ${name}")));
         }
+        self.check_constant_sizes()?;
         for (id, global) in module.globals.entries() {
             let Some(variable) = global.as_variable().filter(|_| global.is_emitted()) else { continue };
             let result = match global.section.as_deref() {
@@ -40,6 +41,18 @@ impl Object<'_> {
                 _ => self.add_variable(id, global, variable),
             };
             result.map_err(|error| in_global(error, module, id))?;
+        }
+        Ok(())
+    }
+
+    /// Even a constant of zeros takes room in the file. Too many are refused before any of them takes memory.
+    fn check_constant_sizes(&self) -> Result<()> {
+        let (module, mut total) = (self.module, 0u64);
+        for (id, global) in module.globals.entries().filter(|(_, global)| global.section.is_none()) {
+            if global.as_variable().is_some_and(|variable| variable.constant) && global.is_emitted() {
+                total = total.saturating_add(module.types.layout(global.value_type).size);
+                check_contents_size(total).map_err(|error| in_global(error, module, id))?;
+            }
         }
         Ok(())
     }

@@ -18,7 +18,9 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The most bytes of code, and the most bytes of text once it is repeated.
-const MAX_SIZE: usize = 1 << 24;
+const MAX_SIZE: usize = if cfg!(fuzzing) { 1 << 16 } else { 1 << 24 };
+/// The same for all the statements of a function.
+const MAX_FUNCTION_SIZE: usize = 2 * MAX_SIZE;
 const MAX_NESTING: u32 = 64;
 const MAX_PASSES: usize = 6;
 
@@ -38,6 +40,8 @@ pub(crate) struct Host<'a> {
     pub unique: u32,
     /// How far the canonical frame address is above its register.
     pub cfa_offset: i64,
+    /// The sum of [`Assembled::size`] over the earlier statements.
+    pub earlier_size: usize,
 }
 
 #[derive(Default)]
@@ -47,11 +51,14 @@ pub(crate) struct Assembled {
     pub definitions: Definitions,
     /// The host's, as `.cfi_*` directives have left it.
     pub cfa_offset: i64,
+    /// What counts towards the limits on text and code.
+    pub size: usize,
 }
 
 /// Assembles `text`, which is an `asm` statement's if it has a `host`. The symbols that it names are numbered by their
 /// place in `names`, to which they are added.
 pub(crate) fn assemble(text: &[u8], host: Option<Host<'_>>, names: &mut Vec<Bytes>) -> Result<Assembled> {
+    let budget = MAX_SIZE.min(MAX_FUNCTION_SIZE - host.map_or(0, |host| host.earlier_size));
     let (statements, expansions, first_name) = (split(text), boxcar::Vec::new(), names.len());
     let (mut labels, mut guarded) = Default::default();
     for number in 0..MAX_PASSES {
@@ -61,7 +68,7 @@ pub(crate) fn assemble(text: &[u8], host: Option<Host<'_>>, names: &mut Vec<Byte
         let mut pass = Pass {
             host, names, is_final: number > 0, labels: &mut labels, guarded: &mut guarded, has_moved: false, passed,
             values, annex, current: 0, previous: 0, stack, part_numbers, symbol_numbers, macros,
-            expansions: &expansions, invocations: 0, is_leaving: false, cfa_offsets, budget: MAX_SIZE,
+            expansions: &expansions, invocations: 0, is_leaving: false, cfa_offsets, size: 0, budget,
         };
         pass.enter(SectionName { name: b".text"[..].into(), ..SectionName::default() });
         let outcome = pass.block(&statements, MAX_NESTING);
@@ -147,6 +154,8 @@ pub(super) struct Pass<'a, 'text> {
     is_leaving: bool,
     /// By part.
     pub cfa_offsets: FxHashMap<usize, Vec<i64>>,
+    /// The text and code so far, and how much there may be.
+    size: usize,
     budget: usize,
 }
 
@@ -192,7 +201,7 @@ impl<'text> Pass<'_, 'text> {
                 .numbers
                 .extend(self.values.iter().filter_map(|(&name, it)| Some((name.into(), it.number().ok()?))));
         }
-        Ok(Assembled { annex: self.annex, definitions, cfa_offset })
+        Ok(Assembled { annex: self.annex, definitions, cfa_offset, size: self.size })
     }
 
     fn block(&mut self, mut statements: Statements<'text>, depth: u32) -> Result<()> {
@@ -213,8 +222,8 @@ impl<'text> Pass<'_, 'text> {
     }
 
     pub(super) fn spend(&mut self, bytes: usize) -> Result<()> {
-        let left = self.budget.checked_sub(bytes);
-        self.budget = left.ok_or_else(|| Error::unsupported("more than 16 MiB of text and code"))?;
+        let size = self.size.checked_add(bytes).filter(|&size| size <= self.budget);
+        self.size = size.ok_or_else(|| Error::unsupported("more than 16 MiB of text and code (32 in a function)"))?;
         Ok(())
     }
 

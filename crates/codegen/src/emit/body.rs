@@ -109,6 +109,8 @@ pub(crate) struct Body {
     pub uses_toc: bool,
     /// How far inline assembly has said that it moves the stack pointer.
     pub cfa_change: i64,
+    /// How much of its limit inline assembly has used.
+    pub assembly_size: usize,
 }
 
 impl Body {
@@ -124,7 +126,7 @@ impl Body {
         self.pads.clear();
         self.names.clear();
         self.annexes.clear();
-        (self.has_prefixed, self.uses_toc, self.cfa_change) = (false, false, 0);
+        (self.has_prefixed, self.uses_toc, self.cfa_change, self.assembly_size) = (false, false, 0, 0);
     }
 
     /// Appends an instruction without a prefix.

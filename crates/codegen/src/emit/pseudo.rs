@@ -170,9 +170,11 @@ impl Expander<'_> {
         let body = &mut *self.body;
         let (Template { arguments, definitions, .. }, unique) = (template, body.words.len() as u32);
         let frame_size = self.frame.top(self.framed).1;
-        let host = Host { arguments, definitions, unique, cfa_offset: frame_size.wrapping_add(body.cfa_change) };
+        let cfa_offset = frame_size.wrapping_add(body.cfa_change);
+        let host = Host { arguments, definitions, unique, cfa_offset, earlier_size: body.assembly_size };
         let assembled = assemble(&template.expand(operands, unique)?, Some(host), &mut body.names)?;
         body.cfa_change = assembled.cfa_offset.wrapping_sub(frame_size);
+        body.assembly_size += assembled.size;
         let mut annex = assembled.annex;
         for (_, field) in annex.parts.iter_mut().flat_map(|part| &mut part.fields) {
             if let Field::Instruction(Reference { kind, .. }) = field {

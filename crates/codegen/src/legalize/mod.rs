@@ -9,6 +9,7 @@
 mod aggregate;
 mod arithmetic;
 mod atomic;
+mod budget;
 mod bulk;
 mod call;
 mod convert;
@@ -37,9 +38,6 @@ use smallvec::SmallVec;
 use table::{Action, Rules};
 
 type Values = SmallVec<[Value; 4]>;
-
-/// How many nodes one function may gain. Only absurd types come near it.
-const MAX_GROWTH: usize = 1 << 24;
 
 /// The pass, with the scratch memory that the next function reuses.
 #[derive(Default)]
@@ -74,12 +72,14 @@ impl Legalizer {
     /// Returns whether control flow has changed. Unreachable blocks, and phis' entries for them, are left invalid.
     pub fn run(&mut self, module: &Module, func: &mut Function, target: &Subtarget, cfg: &Cfg) -> Result<bool> {
         let rules = Rules::new(module, func, target);
-        let mut all_types_legal = true;
+        budget::check_result(module, func)?;
+        let (mut all_types_legal, mut has_large_values) = (true, false);
         self.work.clear();
         for (index, node) in func.nodes().iter().enumerate() {
             let value = Value::new(index);
             if !shape::is_plain(node.ty) {
                 all_types_legal &= matches!(node.op, Op::Placeholder | Op::Alias);
+                has_large_values |= budget::is_large(&module.types, node.ty);
             }
             if table::is_doubtful(node.op)
                 && (node.op == Op::Constant || rules.action(func, node, func.operands(value)) != Action::Legal)
@@ -90,6 +90,9 @@ impl Legalizer {
         if all_types_legal && self.work.is_empty() {
             return Ok(false);
         }
+        if has_large_values {
+            budget::check_parts(&module.types, func)?;
+        }
         self.part_ranges.clear();
         self.part_pool.clear();
         self.phis.clear();
@@ -97,7 +100,7 @@ impl Legalizer {
         self.vector_constants.clear();
         self.prototypes.clear();
         let lowering = Lowering {
-            node_limit: func.node_count() + MAX_GROWTH,
+            node_limit: budget::node_limit(func),
             b: Builder::at_end(module, func, Block::ENTRY),
             scratch: self,
             rules,
@@ -149,6 +152,9 @@ impl Lowering<'_> {
     }
 
     fn check(&mut self) -> Result<()> {
+        if self.is_over_budget() {
+            self.refuse(Type::VOID, budget::TOO_MUCH);
+        }
         self.error.take().map_or(Ok(()), Err)
     }
 
@@ -199,8 +205,8 @@ impl Lowering<'_> {
 
     /// Emits an operation on any types. The operands in `node` itself are ignored.
     fn emit(&mut self, node: Node, args: &[Value]) -> Value {
-        if self.error.is_some() || self.b.func.node_count().max(self.scratch.part_pool.len() / 4) > self.node_limit {
-            return self.refuse(node.ty, "a function that needs this much splitting");
+        if self.error.is_some() || self.is_over_budget() {
+            return self.refuse(node.ty, budget::TOO_MUCH);
         }
         match self.rules.action(self.b.func, &node, args) {
             Action::Legal => self.push(node, args),

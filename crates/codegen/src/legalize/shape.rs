@@ -1,6 +1,6 @@
 //! How a value of each type is carried in legal ones.
 
-use brisel_ir::{Type, TypeKind, Types};
+use brisel_ir::{Compound, Type, TypeKind, Types};
 
 pub(super) const VECTOR_BITS: u32 = 128;
 pub(super) const V2I64: Type = Type::vector(Type::I64, 2);
@@ -129,18 +129,27 @@ pub fn parts(types: &Types, ty: Type, visit: &mut impl FnMut(Type)) {
 }
 
 pub(super) fn part_count(types: &Types, ty: Type) -> usize {
+    if let Some(&Compound::Array { element, len }) = types.compound(ty) {
+        return if types.layout(ty).size == 0 { 0 } else { len as usize * part_count(types, element) };
+    }
     let mut count = 0;
     parts(types, ty, &mut |_| count += 1);
     count
 }
 
+const MAX_BYTES: u64 = 1 << 20;
+
+pub(super) fn is_oversized(types: &Types, ty: Type) -> bool {
+    types.layout(ty).size > MAX_BYTES
+}
+
 /// What keeps a value of type `ty` from being split, if anything does.
 pub(super) fn obstacle(types: &Types, ty: Type) -> Option<String> {
-    const MAX_BYTES: u64 = 1 << 20;
     match shape(ty) {
-        _ if types.layout(ty).size > MAX_BYTES => Some(format!("a value of more than {MAX_BYTES} bytes")),
+        _ if is_oversized(types, ty) => Some(format!("a value of more than {MAX_BYTES} bytes")),
         Shape::Unsupported => Some(format!("the type `{ty:?}`")),
         Shape::Aggregate if types.member_count(ty).is_none() => Some("a target extension type".into()),
+        Shape::Aggregate if types.as_struct(ty).is_none() => obstacle(types, members(types, ty).next()?.0),
         Shape::Aggregate => members(types, ty).find_map(|(member, _)| obstacle(types, member)),
         _ => None,
     }

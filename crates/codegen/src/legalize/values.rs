@@ -144,6 +144,10 @@ impl Lowering<'_> {
     fn expand_constant(&mut self, id: ConstId) -> Value {
         let module = self.b.module;
         let ty = module.constants.ty(id);
+        // In bitcode, constants can share operands, and so be exponentially large.
+        if self.error.is_some() || self.is_over_budget() {
+            return self.refuse(ty, super::budget::TOO_MUCH);
+        }
         if let Some(address) = self.address(id).filter(|_| ty == Type::I64) {
             return self.bitcast(address, ty);
         }

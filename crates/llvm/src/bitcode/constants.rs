@@ -6,7 +6,7 @@
 
 use super::stream::{Operands, Reader, invalid, signed};
 use super::{Tables, attributes, codes};
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_LITERAL_BITS, MAX_NESTING};
 use brisel_ir::{
     Block, Compound, ConstExpr, ConstId, Constant, Error, Flags, Function, InlineAsm, Module, Op, Result, Type,
     TypeKind, Value,
@@ -229,6 +229,9 @@ fn leaf(code: u32, mut operands: Operands<'_>, ty: Type, module: &Module) -> Res
             })));
         }
         STRING | C_STRING | DATA => return data(operands.0, code == C_STRING, ty, module),
+        _ if scalar.bits() > MAX_LITERAL_BITS => {
+            return Err(Error::unsupported(format_args!("a literal of more than {MAX_LITERAL_BITS} bits")));
+        }
         INTEGER if scalar.is_int() => smallvec![signed(operands.next()?)],
         WIDE_INTEGER if scalar.is_int() => operands.0.iter().map(|&word| signed(word)).collect(),
         FLOAT if scalar.kind() == TypeKind::X86Fp80 => {

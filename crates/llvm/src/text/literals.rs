@@ -2,6 +2,7 @@
 
 use super::Parser;
 use super::lexer::{is_name_byte, unsupported_at};
+use crate::limits::MAX_LITERAL_BITS;
 use brisel_ir::{Result, Type, TypeKind};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::ppc::DoubleDouble;
@@ -9,9 +10,6 @@ use rustc_apfloat::{Float, FloatConvert};
 use smallvec::{SmallVec, smallvec};
 
 pub(super) type Words = SmallVec<[u64; 2]>;
-
-/// A literal takes as much memory as its type, however short its text, and converting it takes quadratic time.
-const MAX_LITERAL_BITS: u32 = 1 << 17;
 
 impl Parser<'_, '_> {
     /// The bits of a number of a scalar type of at most 64 bits. `None` if there is no such thing at the cursor.
@@ -77,10 +75,12 @@ fn integer(token: &str, bits: u32) -> Option<Words> {
         [b'-', digits @ ..] | digits => (digits, 10),
     };
     let mut words: Words = smallvec![0; words_in(bits)];
-    for &digit in digits {
-        let mut carry = u128::from((digit as char).to_digit(radix)?);
+    const DIGITS_IN_A_WORD: usize = 15;
+    for group in digits.chunks(DIGITS_IN_A_WORD) {
+        let append = |sum, &digit| Some(sum * u128::from(radix) + u128::from(char::from(digit).to_digit(radix)?));
+        let (mut carry, scale) = (group.iter().try_fold(0, append)?, u64::from(radix).pow(group.len() as u32));
         for word in &mut words {
-            carry += u128::from(*word) * u128::from(radix);
+            carry += u128::from(*word) * u128::from(scale);
             (*word, carry) = (carry as u64, carry >> 64);
         }
     }

@@ -13,7 +13,7 @@ use crate::annex::{FLAG_LETTERS, SECTION_TYPES, SYMBOL_TYPES};
 use crate::model::{Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolId};
 use crate::placement::Contents;
 use brisel_ir::{Result, Visibility};
-use names::{Names, write_section_name, write_string};
+use names::{Names, write_assembler_check, write_section_name, write_string};
 use object::elf;
 use rustc_hash::FxHashSet;
 use std::fmt::Arguments;
@@ -110,6 +110,7 @@ impl Printer<'_> {
     fn preamble(&mut self) {
         // Naming the newest CPU only lets the assembler accept every instruction; the object does not record it.
         self.text("\t.abiversion 2\n\t.machine power10\n");
+        write_assembler_check(&mut self.out, self.model);
         if let Some(name) = self.model.source_name.filter(|name| !name.contains(&0)) {
             self.text("\t.file ");
             write_string(&mut self.out, name);

@@ -30,12 +30,25 @@ fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Appends the name of a section or group, in which the assemblers disagree about escapes.
+fn needs_escapes(name: &[u8]) -> bool {
+    name.iter().any(|byte| b"\"\\\n\r".contains(byte))
+}
+
+/// Appends the name of a section or group.
 pub fn write_section_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
-    if name.iter().any(|byte| b"\"\\".contains(byte)) {
-        return Err(unspellable(name));
+    if needs_escapes(name) && !name.contains(&0) {
+        write_string(out, name);
+        return Ok(());
     }
     write_name(out, name)
+}
+
+/// Only GNU as undoes the escapes in such a name. This stops another assembler from making the wrong section.
+pub fn write_assembler_check(out: &mut Vec<u8>, model: &Model) {
+    let sections = model.sections.iter().map(|section| &section.header.name);
+    if sections.chain(model.groups.iter().map(|group| &group.name)).any(|name| needs_escapes(name)) {
+        out.extend(b"\t.ifndef .gasversion.\n\t.error \"a section's name has escapes, which need GNU as\"\n\t.endif\n");
+    }
 }
 
 /// Appends a string literal.
