@@ -20,6 +20,13 @@ pub fn figure(sites: &[Site]) -> Markup {
         let share = site.executed().map_or(0.1, |executed| executed as f32 / most_executed as f32);
         MIN_RADIUS + (MAX_RADIUS - MIN_RADIUS) * share.sqrt()
     };
+    // Of points that nearly coincide, such as unrolled copies, only the best has room for a label.
+    let has_label = |site: &Site, rank: usize, [bias, missed]: [f32; 2]| {
+        let is_near = |other: [f32; 2]| (other[0] - bias).abs() < 0.02 && (other[1] - missed).abs() < 0.04;
+        rank <= LABELS
+            && (site.outcome() == Outcome::Changed || site.main().gain() > 0.0)
+            && !points.iter().take_while(|point| point.1 < rank).any(|point| is_near(point.2))
+    };
     html! {
         h2 { "Bias against miss rate" }
         figure {
@@ -45,7 +52,7 @@ pub fn figure(sites: &[Site]) -> Markup {
                             (percent(bias)) " true, " (percent(missed)) " missed\n" (site.main().verdict())
                         }
                         circle cx=(x(bias)) cy=(y(missed)) r=(format!("{:.1}", radius(site))) {}
-                        @if rank <= LABELS && (site.outcome() == Outcome::Changed || site.main().gain() > 0.0) {
+                        @if has_label(site, rank, [bias, missed]) {
                             text x=(x(bias)) y=(y(missed)) dy=(-4 - radius(site) as i32) text-anchor="middle" { (rank) }
                         }
                     }
