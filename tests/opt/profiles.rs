@@ -106,6 +106,15 @@ fn a_killed_run_harms_nothing() {
 }
 
 #[test]
+fn the_conditions_of_a_macro_do_not_disturb_each_other() {
+    let folder = built(HOST, "probe macro.c macro.o -g; link macro.o -o macro; ./macro");
+    let table = shell(&folder, "brisel profile show");
+    let rows = table.lines().filter(|row| row.ends_with(" checks"));
+    let missed: Vec<f32> = rows.map(|row| row.split_whitespace().nth(4).unwrap().parse().unwrap()).collect();
+    assert!(matches!(missed[..], [40.0..60.0, ..0.5, ..0.5]), "{table}");
+}
+
+#[test]
 fn another_kind_of_file_is_left_alone() {
     let folder = with_endings();
     assert_eq!(
@@ -146,11 +155,12 @@ fn only_a_changed_function_is_warned_of() {
     let folder = with_endings();
     folder.run("./endings", &[]);
     let tune = "clang-22 -O2 -g -S -emit-llvm -DSTEP=own step.c
-        brisel opt --profile brisel.profile -pass-remarks-analysis=. step.ll -o tuned.ll";
+        brisel opt --profile brisel.profile -pass-remarks-analysis=. -pass-remarks-missed=. step.ll -o tuned.ll";
     let unchanged = shell(&folder, tune);
     assert!(unchanged.contains("25.0% true") && !unchanged.contains("warning"), "{unchanged}");
     let warning = "warning: step.ll: `own` has changed since it was profiled, and is treated as unprofiled\n";
-    assert_eq!(shell(&folder, &format!("sed -i 's/i % 4/i % 8/' step.c\n{tune}")), warning);
+    let changed = shell(&folder, &format!("sed -i 's/i % 4/i % 8/' step.c\n{tune}"));
+    assert!(changed.starts_with(warning) && !changed.contains("25.0% true"), "{changed}");
 
     shell(&folder, "brisel opt --instrument step.ll -o probed.ll");
     assert_contains(&folder.refusal(&["opt", "--instrument", "probed.ll"]), "instrumented already");

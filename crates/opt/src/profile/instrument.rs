@@ -127,15 +127,16 @@ impl Instrumenter {
             |site: &Site| view.number(source_location(module, func, site.members[0].0), Field::Line).unwrap_or(0);
         describe(&mut self.descriptions, name, shape(func), sites.iter().map(line));
 
-        // Unrolled copies of a site share a predictor. Inlined ones differ in `inlinedAt`, and do not.
-        let mut predictors = FxHashMap::default();
+        // Unrolled copies of a site share a history. Inlined ones differ in `inlinedAt`, and do not. All the conditions
+        // of a macro look like copies, so each site has its own counters.
+        let mut originals = FxHashMap::default();
         for (site, origin) in sites.iter().zip(origins) {
             let (first, negated) = site.members[0];
-            let predictor =
-                if origin.0 == 0 { self.site_count } else { *predictors.entry(origin).or_insert(self.site_count) };
+            let original =
+                if origin.0 == 0 { self.site_count } else { *originals.entry(origin).or_insert(self.site_count) };
             let loads = site.test.feeding_loads(func);
             let mut b = Builder::before(module, func, first);
-            let [number, predictor] = [self.site_count, predictor].map(|number| b.int(Type::I64, number));
+            let [number, original] = [self.site_count, original].map(|number| b.int(Type::I64, number));
             for load in loads {
                 let address = b.func[load].args[0];
                 call(&mut b, self.on_load, &[number, address]);
@@ -143,7 +144,7 @@ impl Instrumenter {
             let condition = site.test.build(&mut b);
             let condition = if negated { b.binary_int(Op::Xor, condition, 1) } else { condition };
             let outcome = b.cast(Op::ZExt, condition, Type::I64);
-            call(&mut b, self.on_outcome, &[number, predictor, outcome]);
+            call(&mut b, self.on_outcome, &[number, original, outcome]);
             self.site_count += 1;
         }
     }

@@ -9,8 +9,9 @@
 ; At first the start of the room, and its first whole page once that is mapped.
 @brisel.counters = internal global ptr @brisel.room, align 8
 @brisel.is.shared = internal global i1 false
-; For each site, 256 two-bit counters and then the last eight outcomes.
-@brisel.predictors = internal global [$SITES x [257 x i8]] zeroinitializer
+; For each site: 256 two-bit counters, with 4 added once they have been used; the last eight outcomes of all the sites that
+; share this history; and its own last outcome.
+@brisel.predictors = internal global [$SITES x [258 x i8]] zeroinitializer
 ; The tags of a direct-mapped cache of 1 MiB in 64-byte lines, shared by the modules of a program or library.
 @brisel.cache = weak hidden global [16384 x i32] zeroinitializer, align 4
 @brisel.record = internal global { [$HEAD x i64], [$COUNTERS x i64] } { [$HEAD x i64] [$DESCRIPTION], [$COUNTERS x i64] zeroinitializer }, align 8
@@ -25,14 +26,22 @@
 @brisel.complaint = private constant [38 x i8] c"brisel: cannot add to the profile %s\0A\00"
 
 ; Threads may race for a predictor or a tag, which only blurs the simulation. The counts are exact.
-define internal void @brisel.outcome(i64 %site, i64 %predictor, i64 %taken) nounwind {
-  %table = getelementptr [257 x i8], ptr @brisel.predictors, i64 %predictor
-  %history.at = getelementptr i8, ptr %table, i64 256
+define internal void @brisel.outcome(i64 %site, i64 %original, i64 %taken) nounwind {
+  %table = getelementptr [258 x i8], ptr @brisel.predictors, i64 %site
+  %history.at = getelementptr [258 x i8], ptr @brisel.predictors, i64 %original, i64 256
   %history = load atomic i8, ptr %history.at monotonic, align 1
   %index = zext i8 %history to i64
   %state.at = getelementptr i8, ptr %table, i64 %index
-  %state = load atomic i8, ptr %state.at monotonic, align 1
+  %stored = load atomic i8, ptr %state.at monotonic, align 1
+  %last.at = getelementptr i8, ptr %table, i64 257
+  %last = load atomic i8, ptr %last.at monotonic, align 1
+  ; A new counter leans towards the last outcome, or a site that never varies would miss once for each history.
+  %leaning = add i8 %last, 1
+  %is.new = icmp eq i8 %stored, 0
+  %trained = and i8 %stored, 3
+  %state = select i1 %is.new, i8 %leaning, i8 %trained
   %bit = trunc i64 %taken to i8
+  store atomic i8 %bit, ptr %last.at monotonic, align 1
   %shifted = shl i8 %history, 1
   %history.new = or i8 %shifted, %bit
   store atomic i8 %history.new, ptr %history.at monotonic, align 1
@@ -41,9 +50,9 @@ define internal void @brisel.outcome(i64 %site, i64 %predictor, i64 %taken) noun
   %twice = shl i64 %wide, 1
   %entry = or i64 %twice, %taken
   %shift = shl i64 %entry, 2
-  %states = lshr i64 u0x32312010, %shift
+  %states = lshr i64 u0x76756454, %shift
   %low = trunc i64 %states to i8
-  %state.new = and i8 %low, 3
+  %state.new = and i8 %low, 7
   store atomic i8 %state.new, ptr %state.at monotonic, align 1
   %guess = lshr i64 %wide, 1
   %missed = xor i64 %guess, %taken
