@@ -52,6 +52,11 @@ int main(int count, char **words) {
             : "=b"(bits) : "n"(0x50003), "n"(65), "n"(16));
     if (bits != 0xa0006 + 1 + 4 - 17) return 6;
 
+    long rounds = 0;
+#pragma nounroll
+    for (long left = 20L * count; left; left--) __asm__ volatile("mtctr %1; addi %0, %0, 1" : "+b"(rounds) : "r"(1L) : "ctr");
+    if (rounds != 20) return 7;
+
     __asm__ volatile("1: nop; .pushsection .sites, \"ao\", @progbits, main; .long 1b - .; .popsection");
     if (count > 1) __asm__ volatile("tbegin.; tsuspend.; tresume.; tabort. 3; tend." : : : "cr0");
     return (char *)__builtin_stack_address() > (char *)&large;

@@ -8,9 +8,21 @@ define internal double @kept(double %x) noinline {
   ret double %sum
 }
 
+; Unless it says `nostack`, its assembly may use the stack below r1.
+define internal i64 @local_survives() noinline {
+  %local = alloca i64
+  store volatile i64 1, ptr %local
+  call void asm sideeffect alignstack ".irp at, -8, -16, -24, -32; std 1, \5Cat(1); .endr", "~{memory}"()
+  %kept = load volatile i64, ptr %local
+  ret i64 %kept
+}
+
 define i32 @main() {
   %sum = call double @kept(double 2.0)
-  %wrong = fcmp une double %sum, 9.0
+  %kept = call i64 @local_survives()
+  %clobbered = fcmp une double %sum, 9.0
+  %lost = icmp ne i64 %kept, 1
+  %wrong = or i1 %clobbered, %lost
   %status = zext i1 %wrong to i32
   ret i32 %status
 }

@@ -1,5 +1,5 @@
 //! The stack protector: a function that is at risk copies the thread's secret word to a slot above its other locals,
-//! and calls `__stack_chk_fail` if the slot has changed when it returns.
+//! and calls `__stack_chk_fail` if the slot has changed when it returns or throws.
 //!
 //! It protects every function that LLVM would, and a few more.
 
@@ -15,7 +15,10 @@ pub(super) fn insert(module: &Module, func: &mut Function, attributes: &AttrSet)
     if !attributes.has(AttrFlags::SSP | AttrFlags::SSP_STRONG | AttrFlags::SSP_REQ) {
         return Ok(false);
     }
-    let (offset, exits) = (secret_offset(module)?, exits(func));
+    let (offset, mut exits) = (secret_offset(module)?, exits(func));
+    exits.extend(instructions(func).filter(|&value| throws(module, func, value)));
+    exits.sort_by_key(|exit| exit.0);
+    exits.dedup();
     if exits.is_empty() || !is_at_risk(module, func, attributes) {
         return Ok(false);
     }
@@ -42,6 +45,17 @@ pub(super) fn insert(module: &Module, func: &mut Function, attributes: &AttrSet)
         b.branch(is_intact, rest, smashed);
     }
     Ok(true)
+}
+
+/// Whether a call can leave only by unwinding, which follows the saved return address just as a return does.
+fn throws(module: &Module, func: &Function, value: Value) -> bool {
+    let Some(site) = func[value].op.is_call().then(|| func.call_site(value)).flatten() else { return false };
+    let callee = &func[func.operands(value)[0]];
+    let mut flags = module.attributes.get(site.attributes).function.flags();
+    if callee.op == Op::Global {
+        flags |= module.attributes_of(callee.global()).function.flags();
+    }
+    flags & (AttrFlags::NORETURN | AttrFlags::NOUNWIND) == AttrFlags::NORETURN
 }
 
 /// The secret's offset from the thread pointer; `None` if it is in `__stack_chk_guard`.

@@ -199,7 +199,8 @@ impl<'a> Context<'a> {
                 _ => reserved.map_or(argument, |stand_in| stand_in.1),
             });
         }
-        self.mir.frame.calls |= wishes.clobbers_lr || places.contains(&Place::Special("lr"));
+        // With `alignstack` it may use the stack as a callee would, which rules out the red zone.
+        self.mir.frame.calls |= assembly.align_stack || wishes.clobbers_lr || places.contains(&Place::Special("lr"));
         self.finish_assembly(call, statement, &assembly.template, clobbers, labels)
     }
 
