@@ -10,6 +10,7 @@ mod constant;
 mod data_layout;
 mod entity;
 mod error;
+mod fold;
 mod function;
 mod intrinsic;
 pub mod metadata;

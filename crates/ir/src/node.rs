@@ -122,6 +122,8 @@ keywords! {
         WideAdd = "#wideadd",
         /// As `WideAdd`.
         WideSub = "#widesub",
+        /// The operands of a target's instruction that has no effects; `data` says which. Only after legalization.
+        Machine = "#machine",
         /// Result number `data` of a node with several. Only after legalization, and directly after that node or its
         /// other parts; for a terminator, first in the normal successor.
         Part = "#part",
@@ -247,7 +249,7 @@ impl Op {
         use Op::*;
         match self {
             Gep | WideAdd | WideSub | Phi | LandingPad | Intrinsic | Call | Invoke | CallBr | Ret | Switch => POOLED,
-            CatchPad | CleanupPad => POOLED,
+            CatchPad | CleanupPad | Machine => POOLED,
             Select | InsertElement | ShuffleVector | CmpXchg => 3,
             ICmp | FCmp | ExtractElement | InsertValue | Store | AtomicRmw => 2,
             Fence | Jump | CountDown | Unreachable => 0,

@@ -25,33 +25,6 @@ pub(super) fn extension(signed: bool) -> Op {
     if signed { Op::SExt } else { Op::ZExt }
 }
 
-fn evaluate(op: Op, ty: Type, left: u64, right: u64) -> Option<u64> {
-    Some(match op {
-        Op::Add => left.wrapping_add(right),
-        Op::Sub => left.wrapping_sub(right),
-        Op::Mul => left.wrapping_mul(right),
-        Op::And => left & right,
-        Op::Or => left | right,
-        Op::Xor => left ^ right,
-        Op::Shl => left << (right & 63),
-        Op::LShr => left >> (right & 63),
-        Op::AShr => (ty.sign_extend(left) >> (right & 63)) as u64,
-        _ => return None,
-    })
-}
-
-fn holds(predicate: IntPredicate, ty: Type, left: u64, right: u64) -> bool {
-    let order = if predicate.is_signed() { ty.sign_extend(left).cmp(&ty.sign_extend(right)) } else { left.cmp(&right) };
-    match predicate.unsigned() {
-        IntPredicate::Eq => order.is_eq(),
-        IntPredicate::Ne => order.is_ne(),
-        IntPredicate::Ugt => order.is_gt(),
-        IntPredicate::Uge => order.is_ge(),
-        IntPredicate::Ult => order.is_lt(),
-        _ => order.is_le(),
-    }
-}
-
 impl<'a> Lowering<'a> {
     pub(super) fn ty(&self, value: Value) -> Type {
         self.b.func.ty(value)
@@ -77,6 +50,11 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         self.emit(operation(op, ty), args)
+    }
+
+    /// An instruction of the CPU's, on legal types, that has no effects and no immediates.
+    pub(super) fn machine(&mut self, op: brisel_isa::Op, ty: Type, args: &[Value]) -> Value {
+        self.push(operation(Op::Machine, ty).with_data(op as u32), args)
     }
 
     /// An intrinsic whose result has the type of its first argument.
@@ -120,7 +98,7 @@ impl<'a> Lowering<'a> {
         use Op::*;
         let ty = self.ty(left);
         match (self.b.func.as_int(left), self.b.func.as_int(right)) {
-            (Some(left), Some(right)) if op != MulHighU => Some(self.b.int(ty, evaluate(op, ty, left, right)?)),
+            (Some(left), Some(right)) if op != MulHighU => Some(self.b.int(ty, op.evaluate(ty, left, right)?)),
             (Some(_), None) if op.is_commutative() => Some(self.binary(op, right, left)),
             (Some(0), _) if matches!(op, Shl | LShr | AShr | MulHighU) => Some(left),
             (_, Some(0)) if matches!(op, Add | Sub | Or | Xor | Shl | LShr | AShr) => Some(left),
@@ -137,6 +115,9 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn binary_int(&mut self, op: Op, left: Value, right: i64) -> Value {
+        if right == 0 && matches!(op, Op::Shl | Op::LShr | Op::AShr) {
+            return left;
+        }
         let right = self.int(self.ty(left), right);
         self.binary(op, left, right)
     }
@@ -168,8 +149,10 @@ impl<'a> Lowering<'a> {
         let inner = |this: &Self| this.b.func.resolve(node.args[0]);
         match (op, node.op) {
             _ if node.ty == ty => value,
-            (Op::Trunc | Op::ZExt, Op::Int) | (Op::Bitcast, Op::Float) if is_small => self.b.int(ty, node.bits()),
-            (Op::SExt, Op::Int) if is_small => self.b.int(ty, node.ty.sign_extend(node.bits()) as u64),
+            (Op::Trunc | Op::ZExt | Op::SExt, Op::Int) if is_small => {
+                op.evaluate_cast(node.ty, node.bits(), ty).map_or(value, |bits| self.b.int(ty, bits))
+            }
+            (Op::Bitcast, Op::Float) if is_small => self.b.int(ty, node.bits()),
             (Op::Bitcast, Op::Int) if ty.is_float() => self.b.func.float(ty, node.bits()),
             (Op::Bitcast, Op::Zero) => self.b.func.zero(ty),
             (Op::Bitcast, Op::Undef | Op::Poison) => self.b.func.undef(ty),
@@ -206,11 +189,11 @@ impl<'a> Lowering<'a> {
     pub(super) fn icmp(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
         let ty = self.ty(left);
         let outcome = match (self.b.func.as_int(left), self.b.func.as_int(right)) {
-            (Some(left), Some(right)) => Some(holds(predicate, ty, left, right)),
+            (Some(left), Some(right)) => Some(predicate.holds(ty, left, right)),
             (Some(_), None) => return self.icmp(predicate.swapped(), right, left),
             (None, Some(right)) if !predicate.is_equality() => {
                 let lowest = if predicate.is_signed() { ty.mask() ^ (ty.mask() >> 1) } else { 0 };
-                let [low, high] = [lowest, lowest ^ ty.mask()].map(|end| holds(predicate, ty, end, right));
+                let [low, high] = [lowest, lowest ^ ty.mask()].map(|end| predicate.holds(ty, end, right));
                 (low == high).then_some(low)
             }
             _ => None,

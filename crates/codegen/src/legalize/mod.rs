@@ -19,6 +19,7 @@ mod float;
 mod integer;
 mod intrinsic;
 mod memory;
+mod power;
 mod region;
 mod shape;
 mod shuffle;
@@ -27,6 +28,7 @@ mod values;
 mod vector;
 mod wide;
 
+pub(crate) use power::power_name;
 pub use shape::parts;
 
 use crate::Subtarget;
@@ -224,6 +226,7 @@ impl Lowering<'_> {
             Action::Library => self.soft_float(node, args),
             Action::Vector => self.vector(node, args),
             Action::Intrinsic => self.expand_intrinsic(node, args),
+            Action::Formula(formula) => self.power_formula(formula, node.ty, args),
             Action::Refuse(ty) => self.refuse_type(node.ty, ty),
         }
     }

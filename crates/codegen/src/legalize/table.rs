@@ -1,5 +1,6 @@
 //! The one table of what is legal, and of how everything else is rewritten.
 
+use super::power::{Formula, formula};
 use super::shape::{Shape, is_legal, is_plain, shape};
 use crate::Subtarget;
 use brisel_ir::*;
@@ -32,6 +33,8 @@ pub(super) enum Action {
     /// Computes on legal vectors, or failing that lane by lane.
     Vector,
     Intrinsic,
+    /// A POWER intrinsic that is no instruction.
+    Formula(Formula),
     Refuse(Type),
 }
 
@@ -154,6 +157,9 @@ impl<'a> Rules<'a> {
             VaArg => Action::Memory,
             Resume => Action::Parts,
             Intrinsic if is_extremum(node) => Action::Legal,
+            Intrinsic if node.intrinsic() == Some(brisel_ir::Intrinsic::Power) => {
+                formula(self.module, func, node, args).map_or(Action::Legal, Action::Formula)
+            }
             Call if args.len() == 4 && super::bulk::comparison(self.module, func, node, args).is_some() => {
                 Action::Compare
             }
@@ -200,7 +206,9 @@ impl<'a> Rules<'a> {
             ExtractElement | InsertElement if is_lane_index(args[args.len() - 1]) => unless_legal(Action::Vector),
             ShuffleVector if operand == node.ty && is_legal(operand) => Action::Legal,
             Intrinsic => match brisel_ir::Intrinsic::ALL[node.aux as usize] {
-                brisel_ir::Intrinsic::Power => unless_legal(Action::Call),
+                brisel_ir::Intrinsic::Power => {
+                    formula(self.module, func, node, args).map_or(unless_legal(Action::Call), Action::Formula)
+                }
                 intrinsic if intrinsic >= brisel_ir::Intrinsic::StackSave => unless_legal(Action::Intrinsic),
                 _ => Action::Intrinsic,
             },

@@ -281,7 +281,7 @@ impl<'a> Context<'a> {
     }
 
     /// A value in a register of any class. A CR field stands for the low four bits of an integer.
-    fn held_in(&mut self, value: Value, class: Class) -> VReg {
+    pub(super) fn held_in(&mut self, value: Value, class: Class) -> VReg {
         let (ty, reg) = (self.func.ty(value), self.copied(value, Ext::empty()));
         let reg = match (class_of(ty), class) {
             (own, _) if own == class => return reg,

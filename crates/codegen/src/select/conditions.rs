@@ -123,11 +123,13 @@ impl Context<'_> {
         if self.func[a].op == Op::Int && self.func[b].op != Op::Int {
             return self.compare(predicate.swapped(), b, a);
         }
-        if predicate.is_equality()
-            && self.func.as_int(b) == Some(0)
-            && let Some(field) = self.test_bits(a)
-        {
-            return Condition::of(field, predicate);
+        if predicate.is_equality() && self.func.as_int(b) == Some(0) {
+            if let Some(field) = self.test_bits(a) {
+                return Condition::of(field, predicate);
+            }
+            if let Some(holds) = self.predicate_condition(a) {
+                return if predicate == IntPredicate::Ne { holds } else { holds.inverse() };
+            }
         }
         Condition::of(self.compare_field(predicate, a, b), predicate)
     }

@@ -236,29 +236,14 @@ impl Context<'_> {
         let index = match self.func[terminator].op {
             Op::Jump => 0,
             Op::Branch if targets[0] == targets[1] => 0,
-            Op::Branch => usize::from(self.known_bits(operands[0], MAX_LOGIC_DEPTH)? == 0),
+            Op::Branch => usize::from(self.func.evaluate(operands[0], MAX_LOGIC_DEPTH)? == 0),
             Op::Switch => {
-                let subject = self.known_bits(operands[0], MAX_LOGIC_DEPTH)?;
+                let subject = self.func.evaluate(operands[0], MAX_LOGIC_DEPTH)?;
                 (1..operands.len()).find(|&case| self.func.as_int(operands[case]) == Some(subject)).unwrap_or(0)
             }
             _ => return None,
         };
         Some(targets[index])
-    }
-
-    /// The value of a constant, or of the tests that front ends put round `llvm.is.constant` and `llvm.objectsize`.
-    fn known_bits(&self, value: Value, depth: u32) -> Option<u64> {
-        let node = &self.func[value];
-        let operand = |index: usize| self.known_bits(node.args[index], depth.checked_sub(1)?);
-        match node.op {
-            Op::Int => Some(node.bits()),
-            Op::ZExt => operand(0),
-            Op::Xor => Some(operand(1)? ^ operand(0)?),
-            Op::ICmp if node.int_predicate().is_equality() => {
-                Some(((operand(0)? == operand(1)?) == (node.int_predicate() == IntPredicate::Eq)).into())
-            }
-            _ => None,
-        }
     }
 
     /// If the function returns straight after `terminator`, the one value that it returns, if any.

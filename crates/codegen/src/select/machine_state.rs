@@ -73,22 +73,37 @@ impl Context<'_> {
         self.field(mode, 0, 2)
     }
 
-    fn status(&mut self) -> VReg {
-        let status = self.op(Isa::Mffs, &[], 0);
-        self.float_bits(Type::F64, status)
-    }
-
     pub(super) fn get_rounding(&mut self) -> VReg {
-        let status = self.status();
-        self.translate_rounding(status)
+        let status = self.op(Isa::Mffs, &[], 0);
+        let bits = self.float_bits(Type::F64, status);
+        self.translate_rounding(bits)
     }
 
     pub(super) fn set_rounding(&mut self, mode: Value) {
-        let (mode, status) = (self.reg(mode), self.status());
+        let mode = self.reg(mode);
         let mode = self.translate_rounding(mode);
-        let status = self.op(Isa::Rldimi, &[status, mode], pack2(0, 62));
-        let status = self.float_from_bits(Type::F64, status);
-        self.op(Isa::Mtfsf, &[status], Inst::new(Isa::Mtfsf, &[], 0).with_widest_imm(LAST_FIELD).imm);
+        self.exchange_rounding(mode);
+    }
+
+    /// Sets the FPSCR's rounding mode to the low two bits of `mode`, and returns the old FPSCR.
+    pub(super) fn exchange_rounding(&mut self, mode: VReg) -> VReg {
+        let old = self.op(Isa::Mffs, &[], 0);
+        let bits = self.float_bits(Type::F64, old);
+        let bits = self.op(Isa::Rldimi, &[bits, mode], pack2(0, 62));
+        let status = self.float_from_bits(Type::F64, bits);
+        self.write_status(status, LAST_FIELD);
+        old
+    }
+
+    /// Sets the FPSCR, and returns the old one.
+    pub(super) fn exchange_status(&mut self, status: Value) -> VReg {
+        let (old, status) = (self.op(Isa::Mffs, &[], 0), self.reg(status));
+        self.write_status(status, u8::MAX.into());
+        old
+    }
+
+    fn write_status(&mut self, status: VReg, fields: i64) {
+        self.op(Isa::Mtfsf, &[status], Inst::new(Isa::Mtfsf, &[], 0).with_widest_imm(fields).imm);
     }
 
     /// Every register is lost on the way back, so the frame saves all that its caller may need.

@@ -30,6 +30,7 @@ mod machine_state;
 mod memory;
 mod permutations;
 mod power;
+mod power_table;
 mod quad;
 mod remarks;
 mod selects;
@@ -252,6 +253,7 @@ impl Context<'_> {
             Op::Alloca => self.dynamic_alloca(value).into(),
             Op::Select => self.select(value)?,
             Op::Freeze => self.freeze(node.args[0]).into(),
+            Op::Machine => self.machine_instruction(value).into(),
             Op::Bitcast => self.bitcast(value)?,
             Op::ExtractElement => self.extract_element(value)?,
             Op::InsertElement => self.insert_element(value)?.into(),

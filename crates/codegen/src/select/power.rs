@@ -1,190 +1,287 @@
-//! The `llvm.ppc.*` intrinsics.
+//! The `llvm.ppc.*` intrinsics, and the instructions that legalization names itself.
 //!
-//! Nearly all are named after an instruction and take its operands in assembly order, so the instruction table both
-//! selects them and checks their signatures. The verifier has not checked those.
+//! Most intrinsics are named after an instruction and take its operands in assembly order; `power_table` has the rest.
+//! The instruction table both selects them and checks their signatures, which the verifier has not.
 
+use super::conditions::Condition;
 use super::facts::Ext;
 use super::instructions::ZERO;
+use super::power_table::{NAMESAKES, Operand, ROWS, Reading};
 use super::{Context, class_of};
-use crate::mir::{Class, Link, VReg};
-use brisel_ir::{Error, Result, Type, Value};
-use brisel_isa::{Feature, Mnemonic, Op as Isa, RegClass, Role};
+use crate::legalize::power_name;
+use crate::mir::{self, Access, Class, Link, Snippet, VReg};
+use brisel_ir::{Error, Intrinsic, Result, Type, Value};
+use brisel_isa::{Cpu, CrBit, Effects, Feature, Inst, Mnemonic, Op as Isa, Reg, RegClass, Role};
 use smallvec::SmallVec;
 
-/// The scalar intrinsics that are exactly the instruction of their name.
-#[rustfmt::skip]
-const SCALAR: &[&str] = &[
-    "addg6s", "bpermd", "cbcdtd", "cdtbcd", "cfuged", "cmpb", "cntlzdm", "cnttzdm", "dcbf", "dcbfl", "dcbflp", "dcbfps",
-    "dcbst", "dcbstps", "dcbt", "dcbtst", "dcbtstt", "dcbtt", "dcbz", "divde", "divdeu", "divwe", "divweu", "eieio",
-    "fcfid", "fctid", "fctidz", "fctiw", "fctiwz", "fmsub", "fmsubs", "fnabs", "fnmadd", "fnmadds", "fre", "fres",
-    "frsqrte", "frsqrtes", "fsel", "isync", "lwsync", "maddhd", "maddhdu", "maddld", "mffsl", "mftbu", "mtfsb0",
-    "mtfsb1", "mulhd", "mulhdu", "mulhw", "mulhwu", "pdepd", "pextd", "popcntb", "sync",
-];
+/// The part of a vector intrinsic's name after its family's.
+fn vector_name(name: &str) -> Option<&str> {
+    ["altivec.crypto.", "altivec.", "vsx."].iter().find_map(|family| name.strip_prefix(family))
+}
 
-/// Those that are an instruction of another name, with the immediates that they imply.
-const RENAMED: &[(&str, &str, &[i64])] = &[
-    ("darn32", "darn", &[0]),
-    ("darn", "darn", &[1]),
-    ("darnraw", "darn", &[2]),
-    ("fcfud", "fcfidu", &[]),
-    ("fctudz", "fctiduz", &[]),
-    ("fctuwz", "fctiwuz", &[]),
-    ("fnabss", "fnabs", &[]),
-    ("fsels", "fsel", &[]),
-    ("iospace.eieio", "eieio", &[]),
-    ("iospace.lwsync", "lwsync", &[]),
-    ("iospace.sync", "sync", &[]),
-    ("readflm", "mffs", &[]),
-];
+/// `vec_all_eq` or one of its kin: an instruction that sets a CR field, and what is asked of that.
+struct Predicate<'a> {
+    op: Isa,
+    operands: &'a [Value],
+    bit: CrBit,
+    set: bool,
+}
 
-type Inputs = SmallVec<[(Type, VReg); 4]>;
+impl<'a> Context<'a> {
+    /// An `Op::Machine`.
+    pub(super) fn machine_instruction(&mut self, value: Value) -> VReg {
+        let node = &self.func[value];
+        let inputs: SmallVec<[VReg; 3]> = self.func.operands(value).iter().map(|&operand| self.reg(operand)).collect();
+        self.emit(Isa::ALL[node.data as usize], class_of(node.ty), &inputs, 0, Link::None).result
+    }
 
-impl Context<'_> {
     pub(super) fn power_intrinsic(&mut self, value: Value) -> Result<()> {
-        let declaration = self.func.call_site(value).and_then(|site| site.declaration.get());
-        let full = declaration.and_then(|id| str::from_utf8(&self.module.globals[id].name).ok());
-        let name = full.and_then(|name| name.strip_prefix("llvm.ppc.")).unwrap_or_default();
-        match self.power_results(value, name)? {
-            Some(result) => self.define_results(value, result.get().as_slice(), Ext::empty()),
+        match self.power_result(value)? {
+            Some(result) if result.is_none() => {}
+            Some(result) => self.define(value, result.into()),
             None => return Err(self.unknown_intrinsic(value)),
         }
         Ok(())
     }
 
-    /// The result, which is `NONE` for a void one; or nothing for an unknown name or a wrong signature.
-    fn power_results(&mut self, value: Value, name: &str) -> Result<Option<VReg>> {
-        let (ty, mut arguments) = (self.func.ty(value), self.func.call_arguments(value));
-        let vector = ["altivec.crypto.", "altivec.", "vsx."].iter().find_map(|family| name.strip_prefix(family));
-        if let (Some(suffix), &[a, b, c]) = (name.strip_prefix("fnmsub."), arguments) {
-            return match suffix {
-                "f32" => self.power_instruction("fnmsubs", ty, arguments, &[]),
-                "f64" => self.power_instruction("fnmsub", ty, arguments, &[]),
-                "v4f32" => self.power_instruction("xvnmsubasp", ty, &[c, a, b], &[]),
-                "v2f64" => self.power_instruction("xvnmsubadp", ty, &[c, a, b], &[]),
-                _ => Ok(None),
-            };
-        }
-        let Some(name) = vector else {
-            let same = SCALAR.iter().find(|&&known| name.split('.').next() == Some(known) && !name.ends_with("hint"));
-            let renamed = RENAMED.iter().find(|known| known.0 == name).map(|known| (known.1, known.2));
-            let Some((mnemonic, implied)) = renamed.or(same.map(|&name| (name, &[][..]))) else { return Ok(None) };
-            return self.power_instruction(mnemonic, ty, arguments, implied);
-        };
-        let is_vector = |this: &Self, value| class_of(this.func.ty(value)) == Class::Vector;
-        let swapped;
-        match (name, arguments) {
-            // Without `.be`, the elements are in the order of memory.
-            ("lxvd2x" | "lxvw4x", &[pointer]) if ty.is_vector() && self.func.ty(pointer).is_ptr() => {
-                let address = self.address(pointer);
-                return Ok(Some(self.load_from(ty, address, false)));
-            }
-            ("stxvd2x" | "stxvw4x", &[stored, pointer])
-                if ty.is_void() && is_vector(self, stored) && self.func.ty(pointer).is_ptr() =>
-            {
-                let (reg, address) = (self.reg(stored), self.address(pointer));
-                self.store_to(self.func.ty(stored), reg, address);
-                return Ok(Some(VReg::NONE));
-            }
-            ("vpermxor", &[a, b, indices]) if ty.is_vector() && arguments.iter().all(|&v| is_vector(self, v)) => {
-                let [a, b, indices] = [a, b, indices].map(|argument| self.reg(argument));
-                let reversed = self.op(Isa::Xxlnor, &[indices, indices], 0);
-                return Ok(Some(self.op(Isa::Vpermxor, &[a, b, reversed], 0)));
-            }
-            ("vrlwmi" | "vrldmi" | "vrlqmi", &[a, b, target]) => {
-                swapped = [target, a, b];
-                arguments = &swapped;
-            }
-            _ => {}
-        }
-        if let Some(comparison) = name.strip_suffix(".p") {
-            return self.predicate(comparison, ty, arguments);
-        }
-        let name = name.strip_suffix(".be").unwrap_or(name);
-        let is_known = Isa::from_mnemonic(name.as_bytes()).is_some_and(|op| {
-            !name.ends_with('.')
-                && !matches!(op.info().feature, Feature::Base | Feature::Float | Feature::Isa30 | Feature::Isa31)
-        });
-        if is_known { self.power_instruction(name, ty, arguments, &[]) } else { Ok(None) }
+    fn name_of(&self, intrinsic: Value) -> &'a str {
+        power_name(self.module, self.func, &self.func[intrinsic])
     }
 
-    /// `vec_all_eq` and its kin: the first argument says which bit of cr6 is wanted, and whether inverted.
-    fn predicate(&mut self, comparison: &str, ty: Type, arguments: &[Value]) -> Result<Option<VReg>> {
-        let Some((&which, operands)) = arguments.split_first() else { return Ok(None) };
-        let record = Isa::from_mnemonic(comparison.as_bytes()).and_then(Isa::record);
-        let record =
-            record.filter(|op| op.effects().contains(brisel_isa::Effects::WRITES_CR6) && op.info().imm_count == 0);
-        let (Some(op), Some(which @ 0..4), Type::I32) = (record, self.func.as_int(which), ty) else { return Ok(None) };
-        self.check_cpu(op)?;
-        let inputs: Inputs = operands.iter().map(|&operand| (self.func.ty(operand), self.reg(operand))).collect();
-        let Some(registers) = matching(op, &inputs) else { return Ok(None) };
-        let field = self.record_op(op, &registers, 0);
-        let bits = self.taken_from(field, ty);
-        let bit = self.field(bits, if which < 2 { 1 } else { 3 }, 1);
-        Ok(Some(if which % 2 == 1 { self.op(Isa::Xori, &[bit], 1) } else { bit }))
+    /// The result, which is `NONE` if none is needed; or nothing for an unknown name or a wrong signature.
+    fn power_result(&mut self, value: Value) -> Result<Option<VReg>> {
+        let (func, name) = (self.func, self.name_of(value));
+        let (ty, arguments) = (func.ty(value), func.call_arguments(value));
+        if let Some(predicate) = self.predicate(value) {
+            return self.test_predicate(value, predicate);
+        }
+        let is_vector = |value: Value| func.ty(value).is_vector();
+        Ok(Some(match (name, arguments) {
+            // Without `.be`, the elements are in the order of memory.
+            ("vsx.lxvd2x" | "vsx.lxvw4x", &[pointer]) if ty.is_vector() && func.ty(pointer).is_ptr() => {
+                let address = self.address(pointer);
+                self.load_from(ty, address, false)
+            }
+            ("vsx.stxvd2x" | "vsx.stxvw4x", &[stored, pointer])
+                if ty.is_void() && is_vector(stored) && func.ty(pointer).is_ptr() =>
+            {
+                let (reg, address) = (self.reg(stored), self.address(pointer));
+                self.store_to(func.ty(stored), reg, address);
+                VReg::NONE
+            }
+            ("altivec.crypto.vpermxor", &[a, b, indices]) if [value, a, b, indices].into_iter().all(is_vector) => {
+                let [a, b, indices] = [a, b, indices].map(|argument| self.reg(argument));
+                let reversed = self.complement(indices);
+                self.op(Isa::Vpermxor, &[a, b, reversed], 0)
+            }
+            ("fence", []) if ty.is_void() => {
+                self.snippet(&[], Snippet::default());
+                VReg::NONE
+            }
+            ("setflm", &[status]) if ty == Type::F64 && func.ty(status) == ty => self.exchange_status(status),
+            ("setrnd", &[mode]) if ty == Type::F64 && func.ty(mode) == Type::I32 => {
+                let mode = self.reg(mode);
+                self.exchange_rounding(mode)
+            }
+            ("amo.lwat", _) if ty == Type::I32 => return self.load_atomically(value, Isa::Lwat),
+            ("amo.ldat", _) if ty == Type::I64 => return self.load_atomically(value, Isa::Ldat),
+            _ => return self.by_table(value, name),
+        }))
+    }
+
+    fn by_table(&mut self, value: Value, name: &str) -> Result<Option<VReg>> {
+        let stem = name.trim_end_matches(".i32").trim_end_matches(".i64");
+        if let Some(&(_, mnemonic, operands, reading)) = ROWS.iter().find(|row| row.0 == stem) {
+            return self.power_instruction(value, mnemonic, operands, reading);
+        }
+        let name = vector_name(name).map_or(stem, |name| name.strip_suffix(".be").unwrap_or(name));
+        let row = Isa::from_mnemonic(name.as_bytes());
+        let is_vector = |op: Isa| {
+            !name.ends_with('.')
+                && !matches!(op.info().feature, Feature::Base | Feature::Float | Feature::Isa30 | Feature::Isa31)
+        };
+        if !if name == stem { NAMESAKES.contains(&name) } else { row.is_some_and(is_vector) } {
+            return Ok(None);
+        }
+        let arguments = self.func.call_arguments(value);
+        let registers = arguments.len().saturating_sub(row.map_or(0, |op| op.info().imm_count.into()));
+        let is_tied = row.is_some_and(|op| op.info().regs.iter().any(|register| register.role == Role::UseDef));
+        let mut operands = SmallVec::<[Operand; 5]>::new();
+        operands.extend((!self.func.ty(value).is_void() && !is_tied).then_some(Operand::Result));
+        for (index, &argument) in arguments.iter().enumerate() {
+            operands.extend((index + 1 == arguments.len() && self.func.ty(argument).is_ptr()).then_some(Operand::Zero));
+            operands.push(if index < registers { Operand::Register(index) } else { Operand::Immediate(index) });
+        }
+        self.power_instruction(value, name, &operands, Reading::Whole)
     }
 
     fn power_instruction(
         &mut self,
-        name: &str,
-        ty: Type,
-        arguments: &[Value],
-        implied: &[i64],
+        value: Value,
+        mnemonic: &str,
+        operands: &[Operand],
+        reading: Reading,
     ) -> Result<Option<VReg>> {
-        let Some(mnemonic) = Mnemonic::lookup(name.as_bytes()) else { return Ok(None) };
-        let row = Isa::from_mnemonic(name.as_bytes());
-        // An extended mnemonic takes no immediates here, and `dcbt`'s hint is left out.
-        let is_optional = name.starts_with("dcb") || name == "sync";
-        let immediates = row.filter(|_| !is_optional).map_or(0, |op| usize::from(op.info().imm_count)) - implied.len();
-        let Some((registers, constants)) = arguments.len().checked_sub(immediates).map(|at| arguments.split_at(at))
-        else {
+        let (func, ty, arguments) = (self.func, self.func.ty(value), self.func.call_arguments(value));
+        let is_argument = |operand: &&Operand| matches!(operand, Operand::Register(_) | Operand::Immediate(_));
+        if operands.iter().filter(is_argument).count() != arguments.len() {
             return Ok(None);
-        };
-        let mut inputs: Inputs = registers.iter().map(|&operand| (self.func.ty(operand), self.reg(operand))).collect();
-        let takes_length = name.contains("xvl") || name.starts_with("dst");
-        if let (Some(&(Type::PTR, _)), false) = (inputs.last(), takes_length) {
-            inputs.insert(inputs.len() - 1, (Type::PTR, ZERO));
         }
-        let register_count = row.map_or(inputs.len() + usize::from(!ty.is_void()), |op| op.info().regs.len());
-        let numbers = constants.iter().map(|&constant| self.func.as_int(constant).map(|number| number as i64));
-        let numbers =
-            std::iter::repeat_n(Some(0), register_count).chain(numbers).chain(implied.iter().copied().map(Some));
-        let Some(numbers) = numbers.collect::<Option<SmallVec<[i64; 5]>>>() else { return Ok(None) };
-        let inst = mnemonic.build(&numbers).map_err(|error| Error::malformed(format!("`{name}`: {error}")))?;
-        self.check_cpu(inst.op)?;
+        let (mut numbers, mut inputs) = (SmallVec::<[i64; 5]>::new(), SmallVec::<[Value; 4]>::new());
+        for &operand in operands {
+            numbers.push(match operand {
+                Operand::Number(number) => number,
+                Operand::Immediate(index) => self.immediate(value, arguments[index])?,
+                _ => 0,
+            });
+            match operand {
+                Operand::Register(index) => inputs.push(arguments[index]),
+                Operand::Zero => inputs.push(Value::NONE),
+                _ => {}
+            }
+        }
+        let Some(mnemonic) = Mnemonic::lookup(mnemonic.as_bytes()) else { return Ok(None) };
+        let inst = mnemonic.build(&numbers).map_err(|error| self.misuse(value, error))?;
+        self.check_cpu(value, if reading == Reading::Order { Isa::Setb } else { inst.op })?;
         let result = inst.op.info().regs.iter().find(|register| register.role != Role::Use);
-        let returns = result
-            .map_or(ty.is_void(), |result| holds(result.class, ty) || (result.class, ty) == (RegClass::Cr, Type::I32));
-        let Some(registers) = matching(inst.op, &inputs).filter(|_| returns) else { return Ok(None) };
-        let written = self.emit(inst.op, class_of(ty), &registers, inst.imm, Link::None).result;
-        Ok(Some(if ty.is_void() { VReg::NONE } else { self.taken_from(written, ty) }))
+        let returns = match (result.map(|result| result.class), reading) {
+            (None, Reading::Whole) => ty.is_void(),
+            (Some(RegClass::Vr), Reading::Whole) if matches!(inst.op, Isa::Xsxexpqp | Isa::Xscvqpdpo) => {
+                ty.bits() == 64
+            }
+            (Some(class), Reading::Whole) if class != RegClass::Cr => holds(class, ty),
+            _ => matches!(ty, Type::I32 | Type::I64),
+        };
+        let Some(registers) = self.registers_for(inst.op, &inputs).filter(|_| returns) else { return Ok(None) };
+        let written = self.emit(inst.op, class_of(func.ty(value)), &registers, inst.imm, Link::None);
+        let field = written.record.get().unwrap_or(written.result);
+        Ok(Some(match reading {
+            _ if ty.is_void() => VReg::NONE,
+            Reading::Whole => self.taken_from(written.result, ty),
+            Reading::Bit(bit) => self.as_number(Condition { field, bit, set: true }),
+            Reading::Order => self.op(Isa::Setb, &[field], 0),
+        }))
     }
 
-    fn check_cpu(&self, op: Isa) -> Result<()> {
+    fn immediate(&self, intrinsic: Value, argument: Value) -> Result<i64> {
+        let number = self.func.as_int(argument).map(|number| number as i64);
+        number.ok_or_else(|| self.misuse(intrinsic, "an operand must be a constant"))
+    }
+
+    fn misuse(&self, intrinsic: Value, why: impl std::fmt::Display) -> Error {
+        Error::malformed(format!("`llvm.ppc.{}`: {why}", self.name_of(intrinsic)))
+    }
+
+    /// The registers of `inputs`, if they are what `op` reads. `NONE` stands for r0 as a base.
+    fn registers_for(&mut self, op: Isa, inputs: &[Value]) -> Option<SmallVec<[VReg; 4]>> {
+        let read = || op.info().regs.iter().filter(|register| register.role != Role::Def);
+        (read().count() == inputs.len()).then_some(())?;
+        let register = |(register, &input): (&brisel_isa::RegOperand, &Value)| {
+            let Some(ty) = input.get().map(|input| self.func.ty(input)) else {
+                return (register.class == RegClass::GprOrZero).then_some(ZERO);
+            };
+            match (op, ty) {
+                (Isa::Xsiexpdp, Type::F64) => Some(self.held_in(input, Class::Int)),
+                (Isa::Xsiexpqp, Type::I64) => Some(self.held_in(input, Class::Vector)),
+                // These read all 64 bits.
+                (Isa::Vclrlb | Isa::Vclrrb | Isa::Mtspr, Type::I32) if register.class == RegClass::Gpr => {
+                    Some(self.extended(input, Ext::ZERO))
+                }
+                _ => holds(register.class, ty).then(|| self.reg(input)),
+            }
+        };
+        read().zip(inputs).map(register).collect()
+    }
+
+    fn predicate(&self, value: Value) -> Option<Predicate<'a>> {
+        const BITS: [CrBit; 4] = [CrBit::Eq, CrBit::Lt, CrBit::Gt, CrBit::Un];
+        let (func, name) = (self.func, self.name_of(value));
+        (func.ty(value) == Type::I32).then_some(())?;
+        let arguments = func.call_arguments(value);
+        if let ("vsx.xvtlsbb", &[_, ones]) = (name, arguments) {
+            let bit = BITS[usize::from(func.as_int(ones)? != 0)];
+            return Some(Predicate { op: Isa::Xvtlsbb, operands: &arguments[..1], bit, set: true });
+        }
+        let (name, (&which, operands)) = (name.strip_suffix(".p")?, arguments.split_first()?);
+        let op = match name {
+            "bcdadd" => Isa::BcdaddDot,
+            "bcdsub" => Isa::BcdsubDot,
+            _ => Isa::from_mnemonic(vector_name(name)?.as_bytes())?.record()?,
+        };
+        // The first argument says which bit of cr6 is wanted, and whether inverted.
+        let which = func.as_int(which).filter(|_| op.effects().contains(Effects::WRITES_CR6))?;
+        Some(Predicate { op, operands, bit: *BITS.get(which as usize / 2)?, set: which % 2 == 0 })
+    }
+
+    /// The condition that `value` is not zero, if it is a predicate, which then need never be a number.
+    pub(super) fn predicate_condition(&mut self, value: Value) -> Option<Condition> {
+        (self.func[value].intrinsic() == Some(Intrinsic::Power)).then_some(())?;
+        let Predicate { bit, set, .. } = self.predicate(value)?;
+        let field = &mut self.scratch.demands[value].other;
+        if field.is_none() {
+            *field = self.mir.add_vreg(Class::Condition);
+        }
+        Some(Condition { field: *field, bit, set })
+    }
+
+    fn test_predicate(&mut self, value: Value, predicate: Predicate<'_>) -> Result<Option<VReg>> {
+        let Predicate { op, operands, bit, set } = predicate;
+        self.check_cpu(value, op)?;
+        let Some(registers) = self.registers_for(op, operands) else { return Ok(None) };
+        let written = self.emit(op, Class::Vector, &registers, 0, Link::None);
+        let (field, demand) = (written.record.get().unwrap_or(written.result), self.scratch.demands[value]);
+        self.scratch.aliases.extend(demand.other.get().map(|demanded| (demanded, field)));
+        Ok(Some(if demand.reg.is_none() { VReg::NONE } else { self.as_number(Condition { field, bit, set }) }))
+    }
+
+    /// 1 where the condition holds, and otherwise 0.
+    fn as_number(&mut self, condition: Condition) -> VReg {
+        if self.target.cpu < Cpu::Pwr10 {
+            let one = self.number(1);
+            return self.choose(condition, one, ZERO);
+        }
+        let number = self.op(if condition.set { Isa::Setbc } else { Isa::Setbcr }, &[condition.field], 0);
+        self.name_bit(1, condition.bit);
+        number
+    }
+
+    /// `lwat` or `ldat`, which takes its operand in the register after its result.
+    fn load_atomically(&mut self, value: Value, op: Isa) -> Result<Option<VReg>> {
+        const PAIR: [Reg; 2] = [Reg::gpr(8), Reg::gpr(9)];
+        let &[pointer, operand, function] = self.func.call_arguments(value) else { return Ok(None) };
+        if !self.func.ty(pointer).is_ptr() || self.func.ty(operand) != self.func.ty(value) {
+            return Ok(None);
+        }
+        self.check_cpu(value, op)?;
+        let function = self.immediate(value, function)?;
+        Inst::new(op, &[PAIR[0]; 2], function).check().map_err(|error| self.misuse(value, error))?;
+        let old = self.mir.add_vreg(Class::Int);
+        let operands = [
+            mir::Operand::fixed(old, Access::EarlyDef, PAIR[0]),
+            mir::Operand::fixed(self.reg(operand), Access::Use, PAIR[1]),
+            mir::Operand::new(self.reg(pointer), Access::Use),
+        ];
+        self.snippet(&operands, Snippet::of(&[Inst::new(op, &[PAIR[0], Snippet::operand(2)], function)]));
+        Ok(Some(old))
+    }
+
+    fn check_cpu(&self, intrinsic: Value, op: Isa) -> Result<()> {
         let needed = op.info().feature.cpu();
         if needed > self.target.cpu || op.size() > 4 && !self.target.prefixed {
-            let (name, needed) = (op.mnemonic(), format!("{needed:?}").to_lowercase());
-            return Err(Error::unsupported(format_args!(
-                "the intrinsic for `{name}` without the features of {needed}"
-            )));
+            let (name, needed) = (self.name_of(intrinsic), format!("{needed:?}").to_lowercase());
+            let what = format_args!("the intrinsic `llvm.ppc.{name}` without the features of {needed}");
+            return Err(Error::unsupported(what));
         }
         Ok(())
     }
 }
 
 fn holds(class: RegClass, ty: Type) -> bool {
-    !ty.is_void()
+    ty.bits() > 0
         && matches!(
             (class, class_of(ty)),
             (RegClass::Gpr | RegClass::GprOrZero, Class::Int)
                 | (RegClass::Fpr | RegClass::Vsr, Class::Float)
                 | (RegClass::Vr | RegClass::Vsr, Class::Vector)
         )
-}
-
-/// The registers of `inputs`, if they are what `op` reads.
-fn matching(op: Isa, inputs: &Inputs) -> Option<SmallVec<[VReg; 4]>> {
-    let read = || op.info().regs.iter().filter(|register| register.role != Role::Def);
-    let fits =
-        read().count() == inputs.len() && read().zip(inputs).all(|(register, input)| holds(register.class, input.0));
-    fits.then(|| inputs.iter().map(|input| input.1).collect())
 }

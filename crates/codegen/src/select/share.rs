@@ -52,8 +52,8 @@ pub(super) struct Sharing {
 
 /// Whether nothing is reused across an instruction: it clobbers registers, or may change the floating-point mode.
 fn is_barrier(opcode: Opcode) -> bool {
-    use brisel_isa::Op::{Mtfsb0, Mtfsb1, Mtfsf, Mtvscr};
-    matches!(opcode, Opcode::Call | Opcode::Snippet | Opcode::Isa(Mtfsb0 | Mtfsb1 | Mtfsf | Mtvscr))
+    use brisel_isa::Op::{Mtfsb0, Mtfsb1, Mtfsf, Mtfsfi, Mtvscr};
+    matches!(opcode, Opcode::Call | Opcode::Snippet | Opcode::Isa(Mtfsb0 | Mtfsb1 | Mtfsf | Mtfsfi | Mtvscr))
 }
 
 impl Sharing {

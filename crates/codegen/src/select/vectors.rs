@@ -63,7 +63,7 @@ impl Context<'_> {
         node.op == Op::ShuffleVector && self.func[node.args[2]].op == Op::Zero
     }
 
-    fn complement(&mut self, reg: VReg) -> VReg {
+    pub(super) fn complement(&mut self, reg: VReg) -> VReg {
         self.op(Isa::Xxlnor, &[reg, reg], 0)
     }
 

@@ -12,27 +12,12 @@ fn evaluate(node: &Node, a: u64, b: u64) -> Option<u64> {
         return floats::evaluate(node, a, b);
     }
     let (x, y) = (ty.sign_extend(a), ty.sign_extend(b));
-    let amount = (b < ty.bits().into()).then_some(b);
-    let divisor = (y != 0 && (y != -1 || a != 1 << (ty.bits() - 1))).then_some(y);
     let bits = match (node.op, node.intrinsic()) {
-        (Op::Add, _) => a.wrapping_add(b),
-        (Op::Sub, _) => a.wrapping_sub(b),
-        (Op::Mul, _) => a.wrapping_mul(b),
-        (Op::UDiv, _) => a.checked_div(b)?,
-        (Op::URem, _) => a.checked_rem(b)?,
-        (Op::SDiv, _) => (x / divisor?) as u64,
-        (Op::SRem, _) => (x % divisor?) as u64,
-        (Op::Shl, _) => a << amount?,
-        (Op::LShr, _) => a >> amount?,
-        (Op::AShr, _) => (x >> amount?) as u64,
-        (Op::And, _) => a & b,
-        (Op::Or, _) => a | b,
-        (Op::Xor, _) => a ^ b,
         (_, Some(Intrinsic::SMin)) => x.min(y) as u64,
         (_, Some(Intrinsic::SMax)) => x.max(y) as u64,
         (_, Some(Intrinsic::UMin)) => a.min(b),
         (_, Some(Intrinsic::UMax)) => a.max(b),
-        _ => return None,
+        (op, _) => op.evaluate(ty, a, b)?,
     };
     Some(bits & ty.mask())
 }
