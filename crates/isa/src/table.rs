@@ -597,9 +597,6 @@ instructions! {
         BcdsubDot "bcdsub." 0x10000441 [VRT, VRA, VRB, u(1, 9)] VecWide WRITES_CR6;
         Lvsl "lvsl" 0x7c00000c [VRT, RA0, RB] Perm;
         Lvsr "lvsr" 0x7c00004c [VRT, RA0, RB] Perm;
-        Vabsdub "vabsdub" 0x10000403 [VRT, VRA, VRB] VecComplex;
-        Vabsduh "vabsduh" 0x10000443 [VRT, VRA, VRB] VecComplex;
-        Vabsduw "vabsduw" 0x10000483 [VRT, VRA, VRB] VecComplex;
         Vaddcuq "vaddcuq" 0x10000140 [VRT, VRA, VRB] VecWide;
         Vaddcuw "vaddcuw" 0x10000180 [VRT, VRA, VRB] VecComplex;
         Vaddecuq "vaddecuq" 0x1000003d [VRT, VRA, VRB, VRC] VecWide;
@@ -1041,6 +1038,9 @@ instructions! {
         Mfvsrld "mfvsrld" 0x7c000266 [RA_W, XS] Perm;
         Mtvsrdd "mtvsrdd" 0x7c000366 [XT, RA0, RB] Transfer;
         Mtvsrws "mtvsrws" 0x7c000326 [XT, RA] Perm;
+        Vabsdub "vabsdub" 0x10000403 [VRT, VRA, VRB] VecComplex;
+        Vabsduh "vabsduh" 0x10000443 [VRT, VRA, VRB] VecComplex;
+        Vabsduw "vabsduw" 0x10000483 [VRT, VRA, VRB] VecComplex;
         Vbpermd "vbpermd" 0x100005cc [VRT, VRA, VRB] Perm;
         Vclzlsbb "vclzlsbb" 0x10000602 [RT, VRB] VecComplex;
         Vcmpneb "vcmpneb" 0x10000007 [VRT, VRA, VRB] VecCompare;

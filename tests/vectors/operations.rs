@@ -1,0 +1,203 @@
+//! LLVM's own operations, on vectors of each lane and of several lengths.
+
+use crate::support::BRISEL;
+use crate::{Bench, Probe};
+
+const INTEGERS: &[&str] = &["i8", "i16", "i32", "i64"];
+const WITH_QUADWORDS: &[&str] = &["i8", "i16", "i32", "i64", "i128"];
+const FLOATS: &[&str] = &["float", "double"];
+const LANES: &[&str] = &["i8", "i16", "i32", "i64", "float", "double"];
+
+/// Each is the lanes to try, a name, the result's type, and the body. In the last two, `T` is the vector, `E` its lane,
+/// `M` its mask, `I` the integer vector of its size and `W` one of twice the size; `N` counts the lanes and `B` their
+/// bits. A `;` ends a line. `%s` is a scalar.
+#[rustfmt::skip]
+const TEMPLATES: &[(&[&str], &str, &str, &str)] = &[
+    (WITH_QUADWORDS, "add|sub|mul|and|xor", "T", "%r = $ T %a, %b"),
+    (WITH_QUADWORDS, "shl|lshr|ashr", "T", "%n = urem T %b, splat (E B); %r = $ T %a, %n"),
+    (WITH_QUADWORDS, "shl|lshr|ashr|mul|udiv|sdiv|urem|srem", "T", "%r = $ T %a, splat (E 7)"),
+    (INTEGERS, "add|mul|udiv|sdiv|urem|srem", "T", "%r = $ T %a, splat (E 16)"),
+    (INTEGERS, "and|udiv|sdiv", "T", "%r = $ T %a, splat (E -100)"),
+    (WITH_QUADWORDS, "udiv|sdiv|urem|srem", "T", "%x = and T %b, splat (E -4); %n = or T %x, splat (E 2); %r = $ T %a, %n"),
+    (INTEGERS, "sub", "T", "%r = $ T zeroinitializer, %a"),
+    (&["i32"], "and|or|xor", "T", "%n = xor T %b, splat (E -1); %r = $ T %a, %n"),
+    (&["i32"], "and|or|xor", "T", "%n = $ T %a, %b; %r = xor T %n, splat (E -1)"),
+    (INTEGERS, "smin|umax|sadd.sat|usub.sat", "T", "%r = call T @llvm.$(T %a, T %b)"),
+    (INTEGERS, "abs|ctlz|cttz", "T", "%r = call T @llvm.$(T %a, i1 false)"),
+    (INTEGERS, "ctpop|bitreverse", "T", "%r = call T @llvm.$(T %a)"),
+    (&["i16", "i32", "i64", "i128"], "bswap", "T", "%r = call T @llvm.$(T %a)"),
+    (WITH_QUADWORDS, "fshl|fshr", "T", "%r = call T @llvm.$(T %a, T %a, T %b)"),
+    (WITH_QUADWORDS, "eq|ne|slt|uge", "T", "%m = icmp $ T %a, %b; %r = sext M %m to T"),
+    (INTEGERS, "ne|sle|ugt", "T", "%m = icmp $ T %a, %b; %r = select M %m, T %c, T %a"),
+    (INTEGERS, "slt", "iN", "%m = icmp $ T %a, zeroinitializer; %r = bitcast M %m to iN"),
+    (INTEGERS, "eq", "iN", "%m = icmp $ T %a, %b; %r = bitcast M %m to iN"),
+    (INTEGERS, "and|or", "i8", "%m = icmp ne T %a, %b; %x = call i1 @llvm.vector.reduce.$(M %m); %r = zext i1 %x to i8"),
+    (INTEGERS, "eq", "i8", "%m = icmp $ T %a, %b; %x = bitcast M %m to iN; %y = icmp eq iN %x, 0; %r = zext i1 %y to i8"),
+    (INTEGERS, "spread", "T", "%x = bitcast T %c to <N x iB>; %y = load iN, ptr %in; %m = bitcast iN %y to M; %r = select M %m, T %b, T %x"),
+    (INTEGERS, "add|xor|smax", "E", "%r = call E @llvm.vector.reduce.$(T %a)"),
+    (&["i8", "i16", "i32"], "sext|zext", "W", "%r = $ T %a to W"),
+    (&["i8", "i16", "i32"], "sext|zext", "T", "%x = $ T %a to W; %y = $ T %b to W; %p = mul W %x, %y; %h = lshr W %p, splat (iD B); %r = trunc W %h to T"),
+    (&["i8", "i16"], "sext|zext", "<N x i64>", "%r = $ T %a to <N x i64>"),
+    (&["i16", "i32", "i64"], "trunc", "<N x i8>", "%r = $ T %a to <N x i8>"),
+    (INTEGERS, "sitofp|uitofp", "<N x float>", "%r = $ T %a to <N x float>"),
+    (INTEGERS, "sitofp|uitofp", "<N x double>", "%r = $ T %a to <N x double>"),
+    (FLOATS, "fptosi|fptoui", "<N x i16>", "IN_RANGE; %r = $ T %x to <N x i16>"),
+    (FLOATS, "fptosi|fptoui", "<N x i32>", "IN_RANGE; %r = $ T %x to <N x i32>"),
+    (FLOATS, "fptosi|fptoui", "<N x i64>", "IN_RANGE; %r = $ T %x to <N x i64>"),
+    (FLOATS, "fptosi|fptoui", "I", "%r = call I @llvm.$.sat(T %a)"),
+    (&["float"], "fpext", "<N x double>", "%r = $ T %a to <N x double>"),
+    (&["double"], "fptrunc", "<N x float>", "%r = $ T %a to <N x float>"),
+    (FLOATS, "fadd|fmul|fdiv", "T", "%r = $ T %a, %b"),
+    (FLOATS, "fmul", "T", "%r = $ T %a, splat (E 2.5)"),
+    (FLOATS, "sqrt|fabs|floor|round|rint|nearbyint", "T", "%r = call T @llvm.$(T %a)"),
+    (FLOATS, "copysign|minimum", "T", "%r = call T @llvm.$(T %a, T %b)"),
+    (FLOATS, "fma", "T", "%r = call T @llvm.$(T %a, T %b, T %c)"),
+    (FLOATS, "fma", "T", "%n = fneg T %c; %r = call T @llvm.$(T %a, T %b, T %n)"),
+    (FLOATS, "fma", "T", "%n = call T @llvm.$(T %a, T %b, T %c); %r = fneg T %n"),
+    (FLOATS, "oeq|one|ult|uno", "T", "%m = fcmp $ T %a, %b; %r = select M %m, T %c, T %a"),
+    (FLOATS, "fadd", "E", "%r = call E @llvm.vector.reduce.$(E 1.0, T %a)"),
+    (LANES, "splat", "T", "%x = insertelement T poison, E %s, i32 0; %r = shufflevector T %x, T poison, <N x i32> zeroinitializer"),
+    (LANES, "load.splat", "T", "%y = load E, ptr %in; %x = insertelement T poison, E %y, i32 0; %r = shufflevector T %x, T poison, <N x i32> zeroinitializer"),
+    (LANES, "0|1|L", "T", "%r = insertelement T %a, E %s, i32 $"),
+    (LANES, "0|1|L", "E", "%x = DOUBLED; %r = extractelement T %x, i32 $"),
+    (LANES, "insert", "T", "INDEX; %r = insertelement T %a, E %s, i32 %i"),
+    (LANES, "extract", "E", "INDEX; %x = DOUBLED; %r = extractelement T %x, i32 %i"),
+    (LANES, "reverse", "T", "%r = call T @llvm.vector.$(T %a)"),
+];
+
+/// Conversions of scalars that later CPUs have instructions for, as the result, the operand and the body.
+#[rustfmt::skip]
+const SCALARS: &[(&str, &str, &str)] = &[
+    ("float", "half", "%r = fpext half %a to float"),
+    ("double", "half", "%r = fpext half %a to double"),
+    ("half", "float", "%r = fptrunc float %a to half"),
+    ("half", "double", "%r = fptrunc double %a to half"),
+    ("half", "half", "%r = fmul half %a, %b"),
+    ("<4 x float>", "<4 x half>", "%r = fpext <4 x half> %a to <4 x float>"),
+    ("<4 x half>", "<4 x float>", "%r = fptrunc <4 x float> %a to <4 x half>"),
+];
+
+fn bits(lane: &str) -> u32 {
+    match lane {
+        "float" => 32,
+        "double" => 64,
+        _ => lane[1..].parse().unwrap(),
+    }
+}
+
+fn instantiate(template: &str, lane: &str, count: u32) -> String {
+    let (width, add) = (bits(lane), if FLOATS.contains(&lane) { "fadd" } else { "add" });
+    let mut text = template.to_string();
+    if text.contains("%s") {
+        text = format!("%t = load E, ptr %c.at; %s = {add} E %t, %t; {text}");
+    }
+    let replacements = [
+        ("IN_RANGE", "%y = call T @llvm.fabs(T %a); %m = fcmp olt T %y, splat (E 32768.0); %x = select M %m, T %y, T zeroinitializer".into()),
+        ("INDEX", "%j = load i32, ptr %b.at; %i = urem i32 %j, N".into()),
+        ("DOUBLED", format!("{add} T %a, %a")),
+        ("T", "<N x E>".into()),
+        ("M", "<N x i1>".into()),
+        ("I", "<N x iB>".into()),
+        ("W", "<N x iD>".into()),
+        ("E", lane.into()),
+        ("L", (count - 1).to_string()),
+        ("N", count.to_string()),
+        ("B", width.to_string()),
+        ("D", (2 * width).to_string()),
+        ("; ", "\n".into()),
+    ];
+    replacements.iter().fold(text, |text, (from, to): &(&str, String)| text.replace(from, to))
+}
+
+/// Every template on vectors that fill a register, and one in `thinning` on each of the other lengths.
+fn templated(random: &mut fastrand::Rng, thinning: u32) -> Vec<Probe> {
+    let mut probes = Vec::new();
+    for (row, &(lanes, names, result, body)) in TEMPLATES.iter().enumerate() {
+        for (&lane, name) in lanes.iter().flat_map(|lane| names.split('|').map(move |name| (lane, name))) {
+            let full = 128 / bits(lane);
+            for count in [2, 3, 4, 6, 8, 12, 16].into_iter().chain((full == 1).then_some(1)) {
+                let result = instantiate(result, lane, count);
+                let is_whole_bytes = !body.contains("iN") || count % 8 == 0 || count == full;
+                let fits = count * bits(lane) <= 512 && (full > 1 || count <= 2);
+                if fits && is_whole_bytes && (count == full || random.u32(..thinning) == 0) {
+                    probes.push(Probe {
+                        name: format!("{name}.{row}.v{count}{lane}"),
+                        operands: vec![instantiate("T", lane, count); 3],
+                        body: instantiate(&body.replace('$', name), lane, count),
+                        result,
+                    });
+                }
+            }
+        }
+    }
+    probes
+}
+
+/// Shuffles with the regular masks that instructions exist for, and with random ones.
+fn shuffles(random: &mut fastrand::Rng) -> Vec<Probe> {
+    let mut probes = Vec::new();
+    for (lane, n) in [("i8", 16), ("i16", 8), ("i32", 4), ("double", 2), ("i16", 6), ("float", 3), ("i32", 8)] {
+        let (ty, k, at) = (format!("<{n} x {lane}>"), random.u32(..n), random.u32(..n));
+        let scattered: Vec<u32> = (0..n).map(|_| random.u32(..2 * n)).collect();
+        let masks: [(&str, &dyn Fn(u32) -> u32); 10] = [
+            ("splat", &|_| k),
+            ("slide", &|i| i + k),
+            ("zip", &|i| i / 2 + i % 2 * n),
+            ("even", &|i| 2 * i),
+            ("odd", &|i| 2 * i + 1),
+            ("merge.even", &|i| i / 2 * 2 + i % 2 * n),
+            ("merge.odd", &|i| (i | 1).min(n - 1) + i % 2 * n),
+            ("pairs", &|i| i ^ 1),
+            ("one", &|i| if i == at { n + k } else { i }),
+            ("random", &|i| scattered[i as usize]),
+        ];
+        for (name, mask) in masks {
+            let mask = (0..n).map(|i| format!("i32 {}", mask(i))).collect::<Vec<_>>().join(", ");
+            let body = format!("%r = shufflevector {ty} %a, {ty} %b, <{n} x i32> <{mask}>");
+            let operands = vec![ty.clone(); 2];
+            probes.push(Probe { name: format!("{name}.v{n}{lane}"), result: ty.clone(), operands, body });
+        }
+    }
+    probes
+}
+
+fn constants() -> Vec<Probe> {
+    let values = [-1, 15, 16, 30, -32, 31, 63, 127, -128, 255, 0x1234, i32::MIN.into(), i64::MIN, 0x0101_0101_0101_0101];
+    let probe = |lane: &str, value: i64| {
+        let (ty, unused) = (instantiate("T", lane, 128 / bits(lane)), 64 - bits(lane));
+        let body = format!("%r = xor {ty} %a, splat ({lane} {})", value << unused >> unused);
+        Probe { name: format!("constant.{value}.{lane}"), result: ty.clone(), operands: vec![ty], body }
+    };
+    INTEGERS.iter().flat_map(|lane| values.map(|value| probe(lane, value))).collect()
+}
+
+/// `BRISEL_VECTOR_SEED` picks other lengths and masks, and all lengths if it is 0.
+#[test]
+fn each_computes_what_it_does_in_llc() {
+    let seed = std::env::var("BRISEL_VECTOR_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let probes = [templated(&mut random, if seed == 0 { 1 } else { 6 }), shuffles(&mut random), constants()].concat();
+    let bench = Bench::new();
+    bench.load(&probes);
+    let expected = bench.host_reference();
+    let ways = [("-O2", 8), ("-O2", 9), ("-O2", 10), ("-O0", 10)];
+    let wrong: Vec<_> = ways.into_iter().flat_map(|(level, cpu)| bench.differences(&expected, level, cpu)).collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// llc calls a library that libgcc lacks before POWER9, so its POWER9 code is the reference.
+#[test]
+fn halves_convert_alike_on_each_cpu() {
+    let probe = |(index, &(result, operand, body)): (usize, &(&str, &str, &str))| Probe {
+        name: format!("half.{index}"),
+        result: result.into(),
+        operands: vec![operand.into(); 2],
+        body: body.into(),
+    };
+    let bench = Bench::new();
+    bench.load(&SCALARS.iter().enumerate().map(probe).collect::<Vec<_>>());
+    let expected = bench.reference(9);
+    assert_eq!([8, 9].map(|cpu| bench.differences(&expected, "-O2", cpu)).concat(), [""; 0]);
+    let assembly = bench.0.run(BRISEL, &["probes.ll", "-mcpu=pwr9", "-o", "-"]);
+    assert!(assembly.contains("xscvhpdp") && assembly.contains("xscvdphp"));
+}
