@@ -31,13 +31,22 @@ const REFUSED: &[&str] = &[
     ".i128", ".fixed.addr", ".dcba", ".dcbi", ".dcbzl", "xvrl",
 ];
 
-/// Parts of the names of those that must compile, but that trap, need privileges or give another result each time.
-const NOT_RUN: &[&str] = &[".darn", "msr", "spr", ".mftbu", ".trap", ".tw", ".tdw"];
+/// Parts of the names of those that must compile, but whose results cannot be compared.
+#[rustfmt::skip]
+const NOT_RUN: &[&str] = &[
+    // They trap, need privileges, or are illegal to QEMU 7.2.
+    ".trap", ".tw", ".tdw", "msr", "spr", ".setflm", ".dcbflp", ".dcbfps", ".dcbstps", ".icbt",
+    // All or part of the result is arbitrary.
+    ".darn", ".mftbu", ".lve",
+    // llc stops at these, or reads the wrong register.
+    "xvrdpip", "xvrspip", ".insert.exp.qp",
+];
 
 /// The values to try for an operand that must be a constant.
 fn constants(name: &str, index: usize, parameter: &str) -> Option<[i64; 2]> {
     let is = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     Some(match index {
+        0 if name.ends_with(".p") && is(&["vstri"]) => [0; 2],
         0 if name.ends_with(".p") => [1, 2],
         0 if is(&["spr"]) => [256; 2],
         0 if is(&["mtfsb", ".dss"]) => [2, 3],
@@ -75,7 +84,12 @@ fn probes_of(declaration: &str) -> Vec<Probe> {
         }
         let (target, types) = (if result == "void" { "" } else { "%r = " }, parameters.replace(" immarg", ""));
         let body = format!("{target}call {result} ({types}) @{name}({})", arguments.join(", "));
-        Probe { name: format!("{}.{choice}", &name["llvm".len()..]).replacen('.', "", 1), result: result.into(), operands, body }
+        Probe {
+            name: format!("{}.{choice}", &name["llvm".len()..]).replacen('.', "", 1),
+            result: result.into(),
+            operands,
+            body,
+        }
     };
     let mut probes = vec![probe(0), probe(1)];
     probes.dedup_by(|second, first| second.body == first.body);
@@ -86,7 +100,8 @@ fn all_probes(folder: &Folder) -> Vec<Probe> {
     folder.write("declarations.c", include_str!("declarations.c"));
     folder.run(CLANG, &["declarations.c", "-L/usr/lib/llvm-22/lib", "-l:libLLVM.so.22.1", "-o", "declarations"]);
     let declarations = folder.run("./declarations", &[]) + OVERLOADED;
-    let probes: Vec<_> = declarations.lines().filter_map(|line| line.strip_prefix("declare ")).flat_map(probes_of).collect();
+    let probes: Vec<_> =
+        declarations.lines().filter_map(|line| line.strip_prefix("declare ")).flat_map(probes_of).collect();
     assert!(probes.len() > 600);
     probes
 }

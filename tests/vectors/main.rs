@@ -2,6 +2,7 @@
 //!
 //! A probe is a function of a few instructions. `driver.c` runs it on seeded operands and prints a hash of the results.
 
+mod calls;
 mod intrinsics;
 mod operations;
 #[path = "../support/mod.rs"]
@@ -70,7 +71,9 @@ impl Bench {
 
     fn load(&self, probes: &[Probe]) {
         self.0.write("probes.ll", module(probes));
-        if let Ok(keep) = std::env::var("KEEP") { std::fs::write(format!("{keep}/{}.ll", probes.len()), module(probes)).unwrap(); } // SCRATCH
+        if let Ok(keep) = std::env::var("KEEP") {
+            std::fs::write(format!("{keep}/{}.ll", probes.len()), module(probes)).unwrap();
+        } // SCRATCH
     }
 
     /// What the probes print when `compiler` builds them for POWER`cpu`.

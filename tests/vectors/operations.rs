@@ -45,6 +45,18 @@ const TEMPLATES: &[(&[&str], &str, &str, &str)] = &[
     (FLOATS, "fptosi|fptoui", "<N x i32>", "IN_RANGE; %r = $ T %x to <N x i32>"),
     (FLOATS, "fptosi|fptoui", "<N x i64>", "IN_RANGE; %r = $ T %x to <N x i64>"),
     (FLOATS, "fptosi|fptoui", "I", "%r = call I @llvm.$.sat(T %a)"),
+    (FLOATS, "fptosi|fptoui", "<N x i8>", "%r = call <N x i8> @llvm.$.sat(T %a)"),
+    (&["float"], "fptosi|fptoui", "W", "%r = call W @llvm.$.sat(T %a)"),
+    (INTEGERS, "distance", "T", "%x = call T @llvm.umax(T %a, T %b); %y = call T @llvm.umin(T %b, T %a); %r = sub T %x, %y"),
+    (INTEGERS, "udiv|sdiv", "T", "%x = lshr T %a, splat (E 5); %y = mul T %x, splat (E 12); %r = $ exact T %y, splat (E 12)"),
+    (INTEGERS, "udiv|urem|sdiv", "T", "%r = $ T %a, splat (E 14)"),
+    (INTEGERS, "shl|ashr", "T", "%n = sub T splat (E B), splat (E 3); %r = $ T %a, %n"),
+    (&["i32", "i64"], "shl|ashr", "T", "%x = $ T %a, splat (E 17); %y = $ T %b, splat (E 31); %r = xor T %x, %y"),
+    (&["i64"], "shl|lshr", "T", "%x = $ T %a, splat (E 47); %y = $ T %b, splat (E 48); %r = xor T %x, %y"),
+    (INTEGERS, "ugt", "i32", "%m = icmp $ T %a, %b; %r = call i32 @llvm.experimental.cttz.elts(M %m, i1 false)"),
+    (LANES, "0|L", "T", "%y = load E, ptr %b.at; store E %s, ptr %b.at; %r = insertelement T %a, E %y, i32 $"),
+    (LANES, "0|L", "T", "%y = load E, ptr %b.at; %x = insertelement T %a, E %y, i32 1; %r = insertelement T %x, E %s, i32 $"),
+    (LANES, "1", "T", "%y = load E, ptr %b.at; %r = insertelement T %a, E %y, i32 $"),
     (&["float"], "fpext", "<N x double>", "%r = $ T %a to <N x double>"),
     (&["double"], "fptrunc", "<N x float>", "%r = $ T %a to <N x float>"),
     (FLOATS, "fadd|fmul|fdiv", "T", "%r = $ T %a, %b"),
@@ -65,9 +77,37 @@ const TEMPLATES: &[(&[&str], &str, &str, &str)] = &[
     (LANES, "reverse", "T", "%r = call T @llvm.vector.$(T %a)"),
 ];
 
-/// Conversions of scalars that later CPUs have instructions for, as the result, the operand and the body.
+/// What some CPUs have instructions for, as the result, the operands and the body.
 #[rustfmt::skip]
 const SCALARS: &[(&str, &str, &str)] = &[
+    ("i8", "float", "%r = call i8 @llvm.fptosi.sat(float %a)"),
+    ("i16", "double", "%r = call i16 @llvm.fptoui.sat(double %a)"),
+    ("i32", "double", "%r = call i32 @llvm.fptosi.sat(double %a)"),
+    ("i32", "float", "%r = call i32 @llvm.fptoui.sat(float %a)"),
+    ("i64", "float", "%r = call i64 @llvm.fptosi.sat(float %a)"),
+    ("i64", "double", "%r = call i64 @llvm.fptoui.sat(double %a)"),
+    ("i128", "fp128", "%r = call i128 @llvm.fptosi.sat(fp128 %a)"),
+    ("i128", "fp128", "%r = call i128 @llvm.fptoui.sat(fp128 %a)"),
+    ("fp128", "i128", "%r = sitofp i128 %a to fp128"),
+    ("fp128", "i128", "%r = uitofp i128 %a to fp128"),
+    ("double", "i32", "%r = sitofp i32 %a to double"),
+    ("float", "i32", "%r = uitofp i32 %a to float"),
+    ("float", "i64", "%r = sitofp i64 %a to float"),
+    ("float", "float", "%r = call float @llvm.rint(float %a)"),
+    ("double", "double", "%r = call double @llvm.nearbyint(double %a)"),
+    ("fp128", "fp128", "%r = call fp128 @llvm.rint(fp128 %a)"),
+    ("i64", "i32", "%x = sitofp i32 %a to double; %y = fmul double %x, 0.25; %r = call i64 @llvm.lrint(double %y)"),
+    ("double", "double", "%x = call double @llvm.fabs(double %a); %r = fneg double %x"),
+    ("double", "double", "%x = call double @llvm.fma(double %a, double %b, double %c); %r = fneg double %x"),
+    ("fp128", "fp128", "%n = fneg fp128 %c; %x = call fp128 @llvm.fma(fp128 %a, fp128 %b, fp128 %n); %r = fneg fp128 %x"),
+    ("float", "float", "%n = fneg float %a; %x = call nsz float @llvm.fma(float %n, float %b, float %c); %r = fadd float %x, 0.0"),
+    ("double", "double", "%p = fmul contract double %a, -1.0; %x = fsub contract nsz double %c, %p; %r = fadd double %x, 0.0"),
+    ("i64", "i64", "%at = getelementptr i8, ptr %in, i64 3; %r = load i64, ptr %at, align 1"),
+    ("<2 x i64>", "i64", "%at = getelementptr i8, ptr %in, i64 8; %r = load <2 x i64>, ptr %at, align 8"),
+];
+
+#[rustfmt::skip]
+const HALVES: &[(&str, &str, &str)] = &[
     ("float", "half", "%r = fpext half %a to float"),
     ("double", "half", "%r = fpext half %a to double"),
     ("half", "float", "%r = fptrunc float %a to half"),
@@ -115,7 +155,7 @@ fn templated(random: &mut fastrand::Rng, thinning: u32) -> Vec<Probe> {
     for (row, &(lanes, names, result, body)) in TEMPLATES.iter().enumerate() {
         for (&lane, name) in lanes.iter().flat_map(|lane| names.split('|').map(move |name| (lane, name))) {
             let full = 128 / bits(lane);
-            for count in [2, 3, 4, 6, 8, 12, 16].into_iter().chain((full == 1).then_some(1)) {
+            for count in [2, 3, 4, 5, 6, 8, 12, 16, 24, 64].into_iter().chain((full == 1).then_some(1)) {
                 let result = instantiate(result, lane, count);
                 let is_whole_bytes = !body.contains("iN") || count % 8 == 0 || count == full;
                 let fits = count * bits(lane) <= 512 && (full > 1 || count <= 2);
@@ -162,7 +202,23 @@ fn shuffles(random: &mut fastrand::Rng) -> Vec<Probe> {
 }
 
 fn constants() -> Vec<Probe> {
-    let values = [-1, 15, 16, 30, -32, 31, 63, 127, -128, 255, 0x1234, i32::MIN.into(), i64::MIN, 0x0101_0101_0101_0101];
+    let values = [
+        -1,
+        15,
+        16,
+        30,
+        -32,
+        31,
+        63,
+        127,
+        -128,
+        255,
+        0x1234,
+        i32::MIN.into(),
+        i64::MIN,
+        0x0101_0101_0101_0101,
+        0x4004 << 48,
+    ];
     let probe = |lane: &str, value: i64| {
         let (ty, unused) = (instantiate("T", lane, 128 / bits(lane)), 64 - bits(lane));
         let body = format!("%r = xor {ty} %a, splat ({lane} {})", value << unused >> unused);
@@ -171,12 +227,24 @@ fn constants() -> Vec<Probe> {
     INTEGERS.iter().flat_map(|lane| values.map(|value| probe(lane, value))).collect()
 }
 
+fn listed(rows: &[(&str, &str, &str)]) -> Vec<Probe> {
+    let probe = |(index, &(result, operand, body)): (usize, &(&str, &str, &str))| Probe {
+        name: format!("listed.{index}"),
+        result: result.into(),
+        operands: vec![operand.into(); 3],
+        body: body.replace("; ", "\n"),
+    };
+    rows.iter().enumerate().map(probe).collect()
+}
+
 /// `BRISEL_VECTOR_SEED` picks other lengths and masks, and all lengths if it is 0.
 #[test]
 fn each_computes_what_it_does_in_llc() {
     let seed = std::env::var("BRISEL_VECTOR_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(seed);
-    let probes = [templated(&mut random, if seed == 0 { 1 } else { 6 }), shuffles(&mut random), constants()].concat();
+    let probes =
+        [templated(&mut random, if seed == 0 { 1 } else { 8 }), shuffles(&mut random), constants(), listed(SCALARS)]
+            .concat();
     let bench = Bench::new();
     bench.load(&probes);
     let expected = bench.host_reference();
@@ -188,14 +256,8 @@ fn each_computes_what_it_does_in_llc() {
 /// llc calls a library that libgcc lacks before POWER9, so its POWER9 code is the reference.
 #[test]
 fn halves_convert_alike_on_each_cpu() {
-    let probe = |(index, &(result, operand, body)): (usize, &(&str, &str, &str))| Probe {
-        name: format!("half.{index}"),
-        result: result.into(),
-        operands: vec![operand.into(); 2],
-        body: body.into(),
-    };
     let bench = Bench::new();
-    bench.load(&SCALARS.iter().enumerate().map(probe).collect::<Vec<_>>());
+    bench.load(&listed(HALVES));
     let expected = bench.reference(9);
     assert_eq!([8, 9].map(|cpu| bench.differences(&expected, "-O2", cpu)).concat(), [""; 0]);
     let assembly = bench.0.run(BRISEL, &["probes.ll", "-mcpu=pwr9", "-o", "-"]);

@@ -38,7 +38,7 @@ impl Lowering<'_> {
             }
             Op::Ret => {
                 let value = self.extend_for_abi(args[0], self.b.module.attributes_of(self.b.func.id).result.flags());
-                let parts = self.parts(value);
+                let parts = self.passed_parts(value);
                 self.push(node, &parts)
             }
             Op::Resume => {

@@ -74,7 +74,8 @@ impl Lowering<'_> {
                 let limit = if intrinsic == SShlSat { self.limit_with_sign_of(args[0]) } else { self.int(ty, -1) };
                 self.select(overflows, limit, result)
             }
-            Bswap if ty.is_vector() && ty.scalar_bits() <= 64 => self.swap_lane_bytes(args[0])?,
+            Bswap if ty.is_vector() => self.swap_lane_bytes(args[0])?,
+            BitReverse if ty.is_vector() => self.reverse_lane_bits(args[0])?,
             _ if ty.is_vector() => return None,
             Ctlz | Cttz | Ctpop | Bswap | BitReverse if container(ty) == ty => {
                 self.split_bit_operation(intrinsic, args[0])

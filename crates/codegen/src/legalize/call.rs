@@ -44,7 +44,7 @@ impl Lowering<'_> {
             }
             operands = self.split_call_arguments(&mut node, args);
         }
-        let types = self.part_types(node.ty);
+        let types = self.passed_types(node.ty);
         let whole = self.push(Node { ty: if let [only] = types[..] { only } else { Type::VOID }, ..node }, &operands);
         if node.flags.contains(Flags::ANNOTATED) {
             for (kind, attachment) in self.b.func.attachments(self.current).to_vec() {
@@ -59,8 +59,9 @@ impl Lowering<'_> {
             self.b.position = Position::Before(self.normal_continuation(whole));
         }
         let parts = self.results(whole, types);
+        let result = self.received(node.ty, &parts);
         self.b.position = position;
-        self.join(node.ty, &parts)
+        result
     }
 
     fn split_call_arguments(&mut self, node: &mut Node, args: &[Value]) -> Values {
@@ -79,7 +80,7 @@ impl Lowering<'_> {
             let [here, there] =
                 [site.attributes, declared].map(|list| module.attributes.get(list).param(index).flags());
             let extended = self.extend_for_abi(argument, here | there);
-            operands.extend(self.parts(extended));
+            operands.extend(self.passed_parts(extended));
         }
         operands.extend_from_slice(bundled);
         let original: SmallVec<[Type; 8]> = arguments.iter().map(|&argument| self.ty(argument)).collect();

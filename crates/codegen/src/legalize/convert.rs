@@ -2,9 +2,10 @@
 
 use super::emit::extension;
 use super::float::{fraction_bits, name_for};
-use super::shape::{Shape, V2I64, as_integer, container, full_vector, is_legal, packing, shape};
+use super::shape::{Shape, V2I64, as_integer, container, full_vector, is_legal, is_mask, packing, shape};
 use super::{Lowering, Values};
 use brisel_ir::*;
+use brisel_isa::{Cpu, Op as Isa};
 use smallvec::smallvec;
 
 fn exponent_bias(ty: Type) -> i64 {
@@ -53,8 +54,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn is_in_hardware(&self, ty: Type) -> bool {
+    pub(super) fn is_in_hardware(&self, ty: Type) -> bool {
         ty.bits() <= 64 || ty == Type::F128 && self.rules.has_quads()
+    }
+
+    fn has_quadword_conversions(&self, ty: Type) -> bool {
+        ty == Type::F128 && self.rules.target.cpu >= Cpu::Pwr10
     }
 
     fn integer_to_float(&mut self, op: Op, value: Value, ty: Type) -> Value {
@@ -76,6 +81,10 @@ impl Lowering<'_> {
         let names = match (bits <= 64, signed) {
             (true, _) if self.is_in_hardware(ty) => {
                 return self.cast(if bits < 64 { Op::SiToFp } else { op }, wide, ty);
+            }
+            (false, _) if self.has_quadword_conversions(ty) => {
+                let moved = self.bitcast(wide, V2I64);
+                return self.machine(if signed { Isa::Xscvsqqp } else { Isa::Xscvuqqp }, ty, &[moved]);
             }
             (true, true) => ["__floatdisf", "__floatdidf", "__floatdikf", "__floatditf"],
             (true, false) => ["__floatundisf", "__floatundidf", "__floatundikf", "__floatunditf"],
@@ -113,6 +122,11 @@ impl Lowering<'_> {
             (129.., _) => return self.float_to_huge_integer(value, ty),
             (..64, _) if self.is_in_hardware(from) => {
                 let wide = self.cast(Op::FpToSi, value, Type::I64);
+                return self.cast(Op::Trunc, wide, ty);
+            }
+            (65.., _) if self.has_quadword_conversions(from) => {
+                let converted = self.machine(if signed { Isa::Xscvqpsqz } else { Isa::Xscvqpuqz }, V2I64, &[value]);
+                let wide = self.bitcast(converted, Type::I128);
                 return self.cast(Op::Trunc, wide, ty);
             }
             (..=64, true) => ["__fixsfdi", "__fixdfdi", "__fixkfdi", "__fixtfdi"],
@@ -154,6 +168,9 @@ impl Lowering<'_> {
 
     pub(super) fn saturating_conversion(&mut self, signed: bool, value: Value, ty: Type) -> Value {
         let value = if shape(self.ty(value)) == Shape::Half { self.half_to_float(value) } else { value };
+        if let Some(result) = self.saturate_in_hardware(signed, value, ty) {
+            return result;
+        }
         let (from, value_bits) = (self.ty(value), ty.bits() - u32::from(signed));
         let mut result = self.cast(if signed { Op::FpToSi } else { Op::FpToUi }, value, ty);
         let (bound, greatest) = (self.power_of_two(from, value_bits.into()), self.low_ones(ty, value_bits));
@@ -174,6 +191,10 @@ impl Lowering<'_> {
     /// In line, because libgcc has no 16-bit conversions on POWER.
     fn half_to_float(&mut self, value: Value) -> Value {
         let bits = self.bits_of(value);
+        if self.ty(value) == Type::HALF && self.rules.target.cpu >= Cpu::Pwr9 {
+            let moved = self.machine(Isa::Mtvsrwz, Type::F64, &[bits]);
+            return self.machine(Isa::Xscvhpdp, Type::F32, &[moved]);
+        }
         let bits = self.cast(Op::ZExt, bits, Type::I32);
         let raised = self.binary_int(Op::Shl, bits, 16);
         if self.ty(value) != Type::HALF {
@@ -210,6 +231,11 @@ impl Lowering<'_> {
         let (fraction, bias) = (i64::from(fraction_bits(ty)), exponent_bias(ty));
         let (dropped, infinity) = (52 - fraction, (2 * bias + 1) << fraction);
         let double = self.sticky_double(value);
+        if ty == Type::HALF && self.rules.target.cpu >= Cpu::Pwr9 {
+            let rounded = self.machine(Isa::Xscvdphp, Type::F64, &[double]);
+            let bits = self.machine(Isa::Mfvsrwz, Type::I16, &[rounded]);
+            return self.join(ty, &[bits]);
+        }
         let bits = self.bits_of(double);
         let magnitude = self.binary_int(Op::And, bits, i64::MAX);
         // A normal result is rounded to even by adding just under a half, and its own last bit.
@@ -264,8 +290,8 @@ impl Lowering<'_> {
                 };
                 (0..ty.bits().div_ceil(64)).map(word).collect()
             }
-            Shape::Mask(_) if ty.bits() <= 32 => return self.mask_bits(value),
-            Shape::Mask(_) | Shape::Lanes => return self.concatenate_lanes(value, 0, from.lanes()),
+            Shape::Mask(_) => return self.mask_bits(value),
+            Shape::Lanes => return self.concatenate_lanes(value, 0, from.lanes()),
             _ => self.parts(value).into_iter().map(|part| self.bits_of(part)).collect(),
         };
         self.join(ty, &words)
@@ -308,6 +334,9 @@ impl Lowering<'_> {
                 let vector = this.pack_part(full_vector(this.ty(words[0])), pair);
                 this.bitcast(vector, part)
             });
+        }
+        if is_mask(ty) && ty.lanes() <= 32 {
+            return self.bits_as_mask(integer);
         }
         if ty.is_vector() {
             let mut lanes = Values::new();

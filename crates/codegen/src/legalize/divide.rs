@@ -23,8 +23,8 @@ fn inverse(odd: u64) -> u64 {
 }
 
 impl Lowering<'_> {
-    pub(super) fn divide_by_constant(&mut self, node: Node, args: &[Value]) -> Value {
-        let (x, bits) = (args[0], self.b.func[args[1]].bits());
+    /// Divides a legal integer, or each lane of a packed vector.
+    pub(super) fn divide_by_constant(&mut self, node: Node, x: Value, bits: u64) -> Value {
         let signed = node.ty.sign_extend(bits);
         match node.op {
             Op::UDiv | Op::SDiv if node.flags.contains(Flags::EXACT) => {
@@ -66,8 +66,9 @@ impl Lowering<'_> {
             let fits = self.icmp_int(IntPredicate::Uge, x, divisor as i64);
             return self.cast(Op::ZExt, fits, ty);
         }
-        let (multiplier, shift) = reciprocal(divisor, ty.bits(), ty.bits());
-        if ty != Type::I64 {
+        let width = ty.scalar_bits();
+        let (multiplier, shift) = reciprocal(divisor, width, width);
+        if ty.is_int() && width < 64 {
             let wide = self.cast(Op::ZExt, x, Type::I64);
             let quotient = if multiplier >> 32 == 0 {
                 let product = self.binary_int(Op::Mul, wide, multiplier as i64);
@@ -77,41 +78,42 @@ impl Lowering<'_> {
             };
             return self.cast(Op::Trunc, quotient, ty);
         }
-        let zeros = if multiplier >> 64 == 0 { 0 } else { divisor.trailing_zeros() };
+        let zeros = if multiplier >> width == 0 { 0 } else { divisor.trailing_zeros() };
         let (multiplier, shift) =
-            if zeros == 0 { (multiplier, shift) } else { reciprocal(divisor >> zeros, 64 - zeros, 64) };
+            if zeros == 0 { (multiplier, shift) } else { reciprocal(divisor >> zeros, width - zeros, width) };
         let shifted = self.binary_int(Op::LShr, x, zeros.into());
         let high = self.binary_int(Op::MulHighU, shifted, multiplier as i64);
-        if multiplier >> 64 == 0 {
-            return self.binary_int(Op::LShr, high, (shift - 64).into());
+        if multiplier >> width == 0 {
+            return self.binary_int(Op::LShr, high, (shift - width).into());
         }
-        // The multiplier's 65th bit adds x, which is done by halves so that it cannot overflow.
+        // The multiplier's extra bit adds x, which is done by halves so that it cannot overflow.
         let difference = self.binary(Op::Sub, x, high);
         let half = self.binary_int(Op::LShr, difference, 1);
         let mean = self.binary(Op::Add, half, high);
-        self.binary_int(Op::LShr, mean, (shift - 65).into())
+        self.binary_int(Op::LShr, mean, (shift - width - 1).into())
     }
 
     fn signed_quotient(&mut self, x: Value, magnitude: u64) -> Value {
         let ty = self.ty(x);
         if magnitude.is_power_of_two() {
-            let is_selected = magnitude > 1 && magnitude <= ty.mask() >> 1;
+            let is_selected = ty.is_int() && magnitude > 1 && magnitude <= ty.mask() >> 1;
             return if is_selected {
                 self.binary_int(Op::SDiv, x, magnitude as i64)
             } else {
                 self.signed_shift(x, magnitude.ilog2())
             };
         }
-        let (multiplier, shift) = reciprocal(magnitude, ty.bits() - 1, ty.bits());
-        let wide = self.cast(Op::SExt, x, Type::I64);
-        let (product, shift) = if ty == Type::I64 {
+        let width = ty.scalar_bits();
+        let (multiplier, shift) = reciprocal(magnitude, width - 1, width);
+        let wide = if ty.is_int() { self.cast(Op::SExt, x, Type::I64) } else { x };
+        let (product, shift) = if ty.is_vector() || width == 64 {
             let high = self.binary_int(Op::MulHighS, x, multiplier as i64);
-            (if multiplier >> 63 == 0 { high } else { self.binary(Op::Add, high, x) }, shift - 64)
+            (if multiplier >> (width - 1) == 0 { high } else { self.binary(Op::Add, high, x) }, shift - width)
         } else {
             (self.binary_int(Op::Mul, wide, multiplier as i64), shift)
         };
         let floor = self.binary_int(Op::AShr, product, shift.into());
-        let is_negative = self.binary_int(Op::LShr, wide, 63);
+        let is_negative = self.binary_int(Op::LShr, wide, i64::from(self.ty(wide).scalar_bits()) - 1);
         let quotient = self.binary(Op::Add, floor, is_negative);
         self.cast(Op::Trunc, quotient, ty)
     }

@@ -180,7 +180,18 @@ impl Lowering<'_> {
                 let classes = self.known(args[1]).unwrap_or(0);
                 self.is_in_classes(args[0], classes)
             }
+            NearbyInt if self.is_in_hardware(ty.scalar()) && !self.rules.attributes.contains(AttrFlags::STRICTFP) => {
+                self.intrinsic(Rint, args)
+            }
+            FpToSiSat | FpToUiSat if ty.is_vector() => {
+                self.saturate_in_hardware(intrinsic == FpToSiSat, args[0], node.ty)?
+            }
             _ if ty.is_vector() => return None,
+            Lrint | Llrint if matches!(ty, Type::F32 | Type::F64) => {
+                let rounded = self.machine(brisel_isa::Op::Fctid, Type::F64, args);
+                let long = self.bits_of(rounded);
+                self.resize(Op::SExt, long, node.ty)
+            }
             FpToSiSat | FpToUiSat => self.saturating_conversion(intrinsic == FpToSiSat, args[0], node.ty),
             ConvertToFp16 => {
                 let half = self.cast(Op::FpTrunc, args[0], Type::HALF);

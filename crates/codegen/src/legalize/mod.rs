@@ -18,7 +18,9 @@ mod emit;
 mod float;
 mod integer;
 mod intrinsic;
+mod masks;
 mod memory;
+mod passing;
 mod power;
 mod region;
 mod shape;
@@ -26,6 +28,7 @@ mod shuffle;
 mod table;
 mod values;
 mod vector;
+mod vector_formulas;
 mod wide;
 
 pub(crate) use power::power_name;
@@ -222,7 +225,7 @@ impl Lowering<'_> {
             Action::Convert => self.convert(node.op, args[0], node.ty),
             Action::Widen => self.widen(node, args),
             Action::Split => self.split(node, args),
-            Action::Multiply => self.divide_by_constant(node, args),
+            Action::Multiply => self.divide_by_constant(node, args[0], self.b.func[args[1]].bits()),
             Action::Library => self.soft_float(node, args),
             Action::Vector => self.vector(node, args),
             Action::Intrinsic => self.expand_intrinsic(node, args),

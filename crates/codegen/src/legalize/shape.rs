@@ -63,11 +63,21 @@ pub(super) fn full_vector(element: Type) -> Type {
     Type::vector(element, VECTOR_BITS / element.bits())
 }
 
-/// The legal vector that holds the lanes of `ty`, if they are packed into any. As in LLVM, whose calls we must match, a
-/// number of lanes that is no power of two is packed only if rounding it up fills one register.
+/// The legal vector that holds the lanes of `ty`, if they are packed into any.
 pub(super) fn packing(ty: Type) -> Option<Type> {
-    let is_regular = ty.lanes().is_power_of_two() || ty.bits().next_power_of_two() == VECTOR_BITS;
-    (ty.lanes() > 1 && is_regular && !ty.is_scalable() && is_lane(ty.scalar())).then(|| full_vector(ty.scalar()))
+    (ty.lanes() > 1 && !ty.is_scalable() && is_lane(ty.scalar())).then(|| full_vector(ty.scalar()))
+}
+
+/// LLVM, whose calls we must match, packs a number of lanes that is no power of two only if rounding it up fills one
+/// register.
+pub(super) fn is_passed_by_lane(ty: Type) -> bool {
+    ty.is_vector()
+        && !ty.lanes().is_power_of_two()
+        && match shape(ty) {
+            Shape::Packed(..) => ty.bits().next_power_of_two() != VECTOR_BITS,
+            Shape::Mask(carrier) => is_passed_by_lane(carrier),
+            _ => false,
+        }
 }
 
 pub(super) fn is_mask(ty: Type) -> bool {
@@ -95,7 +105,7 @@ pub(super) fn shape(ty: Type) -> Shape {
         TypeKind::Vector => match packing(ty) {
             Some(part) => Shape::Packed(part, ty.bits().div_ceil(VECTOR_BITS)),
             None if ty.scalar() == Type::I128 => Shape::Quadwords,
-            None if ty.scalar() == Type::I1 && ty.lanes() > 1 && (ty.lanes() < 16 || ty.lanes().is_power_of_two()) => {
+            None if ty.scalar() == Type::I1 && ty.lanes() > 1 => {
                 Shape::Mask(ty.with_scalar(Type::int((VECTOR_BITS / ty.lanes().next_power_of_two()).max(8))))
             }
             None => Shape::Lanes,
@@ -110,19 +120,30 @@ pub(super) fn members(types: &Types, ty: Type) -> impl Iterator<Item = (Type, u6
     (0..count).filter_map(move |index| types.member(ty, index))
 }
 
-/// Visits the legal types that a value of type `ty` is split into, in memory order.
+/// Visits the legal types that a call passes for a value of type `ty`, in memory order.
 ///
 /// Void has none, and so has a type that legalization refuses.
 pub fn parts(types: &Types, ty: Type, visit: &mut impl FnMut(Type)) {
+    visit_parts(types, ty, true, visit);
+}
+
+/// The same for the parts that carry a value within a function.
+pub(super) fn carried_parts(types: &Types, ty: Type, visit: &mut impl FnMut(Type)) {
+    visit_parts(types, ty, false, visit);
+}
+
+fn visit_parts(types: &Types, ty: Type, in_call: bool, visit: &mut impl FnMut(Type)) {
+    let mut inner = |ty| visit_parts(types, ty, in_call, visit);
     let (part, count) = match shape(ty) {
+        _ if in_call && is_passed_by_lane(ty) => (ty.scalar(), ty.lanes()),
         Shape::Legal => (ty, u32::from(!ty.is_void())),
         Shape::Integer(part, count) | Shape::Packed(part, count) => (part, count),
         Shape::Half => (Type::I16, 1),
         Shape::DoubleDouble => (Type::F64, 2),
         Shape::Quadwords => (V2I64, ty.lanes()),
-        Shape::Mask(carrier) => return parts(types, carrier, visit),
-        Shape::Lanes => return (0..ty.lanes()).for_each(|_| parts(types, ty.scalar(), visit)),
-        Shape::Aggregate => return members(types, ty).for_each(|(member, _)| parts(types, member, visit)),
+        Shape::Mask(carrier) => return inner(carrier),
+        Shape::Lanes => return (0..ty.lanes()).for_each(|_| inner(ty.scalar())),
+        Shape::Aggregate => return members(types, ty).for_each(|(member, _)| inner(member)),
         Shape::Unsupported => return,
     };
     (0..count).for_each(|_| visit(part));
@@ -133,7 +154,7 @@ pub(super) fn part_count(types: &Types, ty: Type) -> usize {
         return if types.layout(ty).size == 0 { 0 } else { len as usize * part_count(types, element) };
     }
     let mut count = 0;
-    parts(types, ty, &mut |_| count += 1);
+    carried_parts(types, ty, &mut |_| count += 1);
     count
 }
 

@@ -1,7 +1,7 @@
 //! Moving lanes: into and out of vectors of any shape, between vectors, and between lane widths.
 
 use super::emit::operation;
-use super::shape::{Shape, V2I64, as_integer, full_vector, is_mask, packing, part_count, shape};
+use super::shape::{Shape, V2I64, full_vector, is_mask, packing, part_count, shape};
 use super::{Lowering, Values};
 use brisel_ir::*;
 use smallvec::{SmallVec, smallvec};
@@ -309,22 +309,10 @@ impl Lowering<'_> {
 
     pub(super) fn swap_lane_bytes(&mut self, value: Value) -> Option<Value> {
         let ty = self.ty(value);
-        packing(ty)?;
+        (packing(ty).is_some() || shape(ty) == Shape::Quadwords).then_some(())?;
         let bytes = self.bitcast(value, Type::try_vector(Type::I8, ty.bits() / 8, false)?);
         let picks: Picks = (0..ty.bits() / 8).map(|byte| Some(byte ^ (ty.scalar_bits() / 8 - 1))).collect();
         let swapped = self.shuffle(&[bytes], &picks);
         Some(self.bitcast(swapped, ty))
-    }
-
-    /// A mask of at most 32 lanes as an integer: each lane keeps a bit of its own, and all are or-ed together.
-    pub(super) fn mask_bits(&mut self, mask: Value) -> Value {
-        let (lanes, carrier) = (self.ty(mask).lanes(), self.carrier(mask));
-        let lane = Type::int(self.ty(carrier).scalar_bits().max(lanes.next_power_of_two()));
-        let ty = as_integer(self.ty(mask).with_scalar(lane));
-        let weights: Values = (0..lanes).map(|index| self.b.int(lane, 1 << index)).collect();
-        let (carrier, weights) = (self.mask_as(mask, ty), self.pack(ty, &weights));
-        let weighted = self.binary(Op::And, carrier, weights);
-        let bits = self.reduce(operation(Op::Or, lane), weighted);
-        self.cast(Op::Trunc, bits, Type::int(lanes))
     }
 }

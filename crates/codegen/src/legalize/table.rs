@@ -74,9 +74,12 @@ pub(super) fn is_native(node: &Node, args: &[Value], ty: Type, target: &Subtarge
         Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr => true,
         Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg | Op::ICmp | Op::FCmp | Op::Select => true,
         Op::Mul => matches!(bits, 16 | 32) || bits == 64 && target.cpu >= Cpu::Pwr10,
+        Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::MulHighU | Op::MulHighS => {
+            bits >= 32 && target.cpu >= Cpu::Pwr10
+        }
         Op::SiToFp | Op::UiToFp | Op::FpToSi | Op::FpToUi => bits >= 32 && bits == node.ty.scalar_bits(),
         _ => match node.intrinsic() {
-            Some(SMin | SMax | UMin | UMax | Ctlz | Ctpop | Rint | MinNum | MaxNum) => true,
+            Some(SMin | SMax | UMin | UMax | Ctlz | Ctpop | MinNum | MaxNum) => true,
             Some(SAddSat | UAddSat | SSubSat | USubSat) => bits <= 32,
             Some(Cttz) => target.cpu >= Cpu::Pwr9,
             Some(Fshl) => args[0] == args[1],
@@ -97,7 +100,7 @@ fn is_extremum(node: &Node) -> bool {
 /// The intrinsics that are one instruction for every float type that has any.
 fn is_float_instruction(intrinsic: Intrinsic) -> bool {
     use Intrinsic::*;
-    matches!(intrinsic, FAbs | CopySign | Sqrt | Fma | FMulAdd | Floor | Ceil | Trunc | Round)
+    matches!(intrinsic, FAbs | CopySign | Sqrt | Fma | FMulAdd | Floor | Ceil | Trunc | Round | Rint)
 }
 
 /// Whether POWER9 has an instruction for an operation on legal types, of which `fp128` is one.

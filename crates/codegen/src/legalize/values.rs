@@ -1,6 +1,7 @@
 //! The parts of values, and where they come from when no instruction computes them: constants, arguments and phis.
 
 use super::emit::operation;
+use super::passing::has_loose_lanes;
 use super::shape::{self, Shape, is_legal, shape};
 use super::{Lowering, Values};
 use brisel_ir::*;
@@ -58,7 +59,7 @@ impl Lowering<'_> {
         self.scratch.part_pool[start as usize + index]
     }
 
-    /// The parts, with the types that [`shape::parts`] lists.
+    /// The parts, with the types that [`shape::carried_parts`] lists.
     pub(super) fn parts(&mut self, mut value: Value) -> Values {
         if let Shape::Mask(carrier) = shape(self.ty(value)) {
             value = self.mask_as(value, carrier);
@@ -79,7 +80,7 @@ impl Lowering<'_> {
     pub(super) fn part_types(&mut self, ty: Type) -> SmallVec<[Type; 4]> {
         let mut types = SmallVec::new();
         if self.admit(ty) {
-            shape::parts(self.types(), ty, &mut |part| types.push(part));
+            shape::carried_parts(self.types(), ty, &mut |part| types.push(part));
         }
         types
     }
@@ -208,12 +209,19 @@ impl Lowering<'_> {
                 self.b.func.arguments.push(argument);
                 continue;
             }
-            let split = self.build(ty, |this, part| {
-                let func = &mut *this.b.func;
+            let types = self.passed_types(ty);
+            let arrive = |part| {
+                let func = &mut *self.b.func;
                 let value = func.add(operation(Op::Argument, part).with_data(func.arguments.len() as u32));
                 func.arguments.push(value);
                 value
-            });
+            };
+            let passed: Values = types.into_iter().map(arrive).collect();
+            // Only lanes take instructions to put together.
+            let split = match has_loose_lanes(self.types(), ty) {
+                true => self.in_preamble(|this| this.received(ty, &passed)),
+                false => self.join(ty, &passed),
+            };
             self.commit(argument, split, usize::MAX);
         }
     }

@@ -1,7 +1,7 @@
 //! Computing on vectors of any shape: part by part where the CPU can, and otherwise lane by lane.
 
 use super::emit::{extension, intrinsic_operation, operation, retyped};
-use super::shape::{as_integer, is_mask, packing};
+use super::shape::{Shape, as_integer, is_mask, packing, shape};
 use super::shuffle::Picks;
 use super::table::is_native;
 use super::{Lowering, Values};
@@ -22,7 +22,8 @@ impl Lowering<'_> {
                 self.shuffle(&args[..2], &picks.collect::<Picks>())
             }
             _ => self
-                .natively(node, args)
+                .by_uniform_divisor(node, args)
+                .or_else(|| self.natively(node, args))
                 .or_else(|| self.with_other_operations(node, args))
                 .unwrap_or_else(|| self.scalarize(node, args)),
         }
@@ -32,6 +33,11 @@ impl Lowering<'_> {
     pub(super) fn natively(&mut self, node: Node, args: &[Value]) -> Option<Value> {
         let ty = self.ty(*args.get(usize::from(node.op == Op::Select))?);
         let part = packing(ty).filter(|&part| is_native(&node, args, part, self.rules.target))?;
+        // Whatever fills the spare lanes must raise no exception.
+        let has_spare_lanes = !ty.lanes().is_multiple_of(part.lanes());
+        if has_spare_lanes && node.op != Op::Select && self.is_strict(ty, node.ty) {
+            return None;
+        }
         let compares = matches!(node.op, Op::ICmp | Op::FCmp);
         let mut args = Values::from_slice(args);
         if node.op == Op::Select {
@@ -47,6 +53,19 @@ impl Lowering<'_> {
         };
         let parts: Values = (0..ty.lanes().div_ceil(part.lanes())).map(compute).collect();
         Some(self.join(node.ty, &parts))
+    }
+
+    /// Whether an operation between these types has floating-point exceptions that the function may look at.
+    fn is_strict(&self, from: Type, to: Type) -> bool {
+        self.rules.attributes.contains(AttrFlags::STRICTFP) && (from.scalar().is_float() || to.scalar().is_float())
+    }
+
+    fn by_uniform_divisor(&mut self, node: Node, args: &[Value]) -> Option<Value> {
+        (matches!(node.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem) && packing(node.ty).is_some()).then_some(())?;
+        let divisor = self.uniform(args[1]).filter(|&divisor| divisor != 0)?;
+        let multiplies = node.ty.scalar_bits() < 64 || self.rules.target.cpu >= brisel_isa::Cpu::Pwr10;
+        (multiplies || divisor.is_power_of_two() || node.flags.contains(Flags::EXACT))
+            .then(|| self.divide_by_constant(node, args[0], divisor))
     }
 
     pub(super) fn scalarize(&mut self, node: Node, args: &[Value]) -> Value {
@@ -110,9 +129,18 @@ impl Lowering<'_> {
                 let bit = self.binary_int(And, args[0], 1);
                 self.icmp_int(IntPredicate::Eq, bit, 1)
             }
+            _ if self.is_strict(from, ty) => return None,
+            _ if node.op.is_binary() && shape(ty) == Shape::Quadwords => {
+                self.on_quadwords(node.op, args[0], args[1])?
+            }
             Trunc | ZExt | SExt if is_packed => self.resize_lanes(args[0], ty, node.op),
             SiToFp | UiToFp if packing(ty).is_some() && from.bits() < ty.bits() => {
                 let wide = self.cast(extension(node.op == SiToFp), args[0], as_integer(ty));
+                self.cast(node.op, wide, ty)
+            }
+            SiToFp | UiToFp if is_packed => self.doublewords_to_floats(node.op == SiToFp, args[0]),
+            FpToSi | FpToUi if is_packed && ty.bits() > from.bits() => {
+                let wide = self.cast(FpExt, args[0], from.with_scalar(Type::F64));
                 self.cast(node.op, wide, ty)
             }
             FpToSi | FpToUi if is_packed && ty.bits() < from.bits() => {
@@ -128,16 +156,10 @@ impl Lowering<'_> {
                 let addresses = self.cast(ZExt, args[0], as_integer(ty));
                 self.bitcast(addresses, ty)
             }
-            Mul if is_packed && ty.scalar() == Type::I8 => {
-                let [left, right] =
-                    [args[0], args[1]].map(|arg| self.resize_lanes(arg, ty.with_scalar(Type::I16), SExt));
-                let product = self.binary(Mul, left, right);
-                self.cast(Trunc, product, ty)
+            Mul | MulHighU | MulHighS if is_packed && ty.scalar_bits() < 64 => {
+                self.half_products(node.op, args[0], args[1])
             }
-            SDiv if is_packed => {
-                let divisor = self.uniform(args[1]).filter(|&d| d.is_power_of_two() && ty.sign_extend(d) > 0)?;
-                self.signed_shift(args[0], divisor.ilog2())
-            }
+            Mul if is_packed => self.doubleword_products(args[0], args[1]),
             _ => return None,
         })
     }
@@ -167,10 +189,10 @@ impl Lowering<'_> {
         match self.known(index) {
             Some(lane) if lane < ty.lanes().into() => self.lane(vector, lane as u32),
             Some(_) => self.b.func.poison(ty.scalar()),
-            None if packing(ty).is_some() => {
+            None if packing(ty).is_some() => self.extract_in_register(vector, index).unwrap_or_else(|| {
                 let (_, address) = self.spill(vector, index);
                 self.load(ty.scalar(), address, (ty.scalar_bits() / 8).into())
-            }
+            }),
             None => (1..ty.lanes()).fold(self.lane(vector, 0), |others, lane| {
                 let (is_wanted, lane) = (self.is_index(index, lane), self.lane(vector, lane));
                 self.select(is_wanted, lane, others)
@@ -183,11 +205,11 @@ impl Lowering<'_> {
         match self.known(index) {
             Some(lane) if lane < ty.lanes().into() => self.with_lane(vector, lane as u32, element),
             Some(_) => self.b.func.poison(ty),
-            None if packing(ty).is_some() => {
+            None if packing(ty).is_some() => self.insert_in_register(vector, element, index).unwrap_or_else(|| {
                 let (slot, address) = self.spill(vector, index);
                 self.store(element, address, (ty.scalar_bits() / 8).into());
                 self.load(ty, slot, 16)
-            }
+            }),
             None => {
                 let choose = |lane| {
                     let (is_wanted, old) = (self.is_index(index, lane), self.lane(vector, lane));
@@ -230,7 +252,19 @@ impl Lowering<'_> {
         let ty = node.ty;
         let lanes = args.first().map_or(0, |&arg| self.ty(arg).lanes());
         let picks = |count: u32, pick: &dyn Fn(u32) -> u32| (0..count).map(|lane| Some(pick(lane))).collect::<Picks>();
+        let is_of_mask = args.first().is_some_and(|&arg| is_mask(self.ty(arg)));
         match intrinsic {
+            ReduceAnd | ReduceOr | CttzElts if is_of_mask => {
+                let bits = self.mask_bits(args[0]);
+                match intrinsic {
+                    ReduceAnd => self.icmp_int(IntPredicate::Eq, bits, -1),
+                    ReduceOr => self.icmp_int(IntPredicate::Ne, bits, 0),
+                    _ => {
+                        let count = self.total(Cttz, bits);
+                        self.resize(Op::ZExt, count, ty)
+                    }
+                }
+            }
             CttzElts => (0..lanes).rev().fold(self.int(ty, lanes.into()), |later, index| {
                 let (lane, here) = (self.lane(args[0], index), self.int(ty, index.into()));
                 let is_zero = self.icmp_int(IntPredicate::Eq, lane, 0);

@@ -5,10 +5,9 @@
 
 use super::derive::is_wide;
 use super::facts::Ext;
-use super::instructions::ZERO;
 use super::{Context, class_of};
 use crate::mir::{Access, Class, Inst, Link, Opcode, Operand, Recipe, Slot, VReg};
-use brisel_ir::{Block, Constant, EntityVec, Op, Type, Value};
+use brisel_ir::{Block, EntityVec, Op, Type, Value};
 use brisel_isa::Op as Isa;
 use brisel_object::{Literal, Symbol};
 use brisel_seq::constant;
@@ -176,7 +175,7 @@ impl Context<'_> {
         self.remakable(Key::Slot(slot), Class::Int, recipe, may_hoist && offset == 0)
     }
 
-    fn zero(&mut self, key: Key, class: Class) -> VReg {
+    pub(super) fn zero(&mut self, key: Key, class: Class) -> VReg {
         self.remakable(key, class, Recipe { opcode: Opcode::Zero, imm: 0, link: Link::None }, true)
     }
 
@@ -186,6 +185,9 @@ impl Context<'_> {
             return self.zero(Key::Float(0), Class::Float);
         }
         self.hoisted(Key::Float(bits), |this| {
+            if let Some(single) = as_single(bits).filter(|_| this.target.prefixed) {
+                return this.float_op(Isa::Xxspltidp, &[], single);
+            }
             let single = (f64::from_bits(bits) as f32).to_bits();
             let (op, bits, size) =
                 if widen(single) == bits { (Isa::Lfs, single.into(), 4) } else { (Isa::Lfd, bits, 8) };
@@ -195,40 +197,16 @@ impl Context<'_> {
         })
     }
 
-    /// The bits of a constant vector or `fp128`, with undefined lanes as zero.
-    pub(super) fn vector_bits(&self, value: Value) -> u128 {
-        let (node, constants) = (&self.func[value], &self.module.constants);
-        if node.op != Op::Constant {
-            return 0;
-        }
-        if let Constant::Bits(words) = constants.get(node.constant()) {
-            return words.iter().rev().fold(0, |bits, &word| bits << 64 | u128::from(word));
-        }
-        let lanes = (0..node.ty.lanes()).rev().map(|lane| constants.lane_bits(node.constant(), lane).unwrap_or(0));
-        lanes.fold(0, |bits, lane| bits << node.ty.scalar_bits() | u128::from(lane))
-    }
-
-    pub(super) fn vector_constant(&mut self, bits: u128) -> VReg {
-        if bits == 0 {
-            return self.zero(Key::Vector(0), Class::Vector);
-        }
-        self.hoisted(Key::Vector(bits), |this| {
-            for (width, op) in [(8, Isa::Vspltisb), (16, Isa::Vspltish), (32, Isa::Vspltisw)] {
-                let lane = Type::int(width).sign_extend(bits as u64);
-                if bits.rotate_left(width) == bits && (-16..16).contains(&lane) {
-                    return this.op(op, &[], lane);
-                }
-            }
-            let symbol = this.literal(bits, 16);
-            let address = this.symbol_address(symbol, 0, false);
-            this.op(Isa::Lvx, &[ZERO, address], 0)
-        })
-    }
-
-    fn literal(&mut self, bits: u128, size: u8) -> Symbol {
+    pub(super) fn literal(&mut self, bits: u128, size: u8) -> Symbol {
         self.mir.literals.push(Literal { bytes: bits.to_le_bytes(), size });
         Symbol::Literal(self.mir.literals.len() as u32 - 1)
     }
+}
+
+/// The immediate with which `xxspltidp` makes a double, which must be a normal float.
+pub(super) fn as_single(bits: u64) -> Option<i64> {
+    let single = f64::from_bits(bits) as f32;
+    (single.is_normal() && widen(single.to_bits()) == bits).then(|| single.to_bits().into())
 }
 
 /// A float's bits in double format, as `lfs` gives them: a NaN keeps its payload and stays signalling.

@@ -3,7 +3,7 @@
 use super::facts::Ext;
 use super::{Context, Int, class_of};
 use crate::mir::{Class, VReg};
-use brisel_ir::{Flags, Op, Result, Type, Value};
+use brisel_ir::{Intrinsic, Op, Result, Type, Value};
 use brisel_isa::Op as Isa;
 
 impl Context<'_> {
@@ -15,18 +15,13 @@ impl Context<'_> {
             return self.refuse(value);
         }
         let ops = match node.op {
-            Op::FAdd | Op::FSub if node.flags.contains(Flags::CONTRACT) && self.contracts(a) => {
-                let [x, y, _] = self.func[a].args;
-                return Ok(self.multiply_add(single, node.op == Op::FSub, [x, y, b]));
-            }
-            Op::FAdd if node.flags.contains(Flags::CONTRACT) && self.contracts(b) => {
-                let [x, y, _] = self.func[b].args;
-                return Ok(self.multiply_add(single, false, [x, y, a]));
-            }
             Op::FAdd => [Isa::Fadd, Isa::Fadds],
             Op::FSub => [Isa::Fsub, Isa::Fsubs],
             Op::FMul => [Isa::Fmul, Isa::Fmuls],
             Op::FDiv => [Isa::Fdiv, Isa::Fdivs],
+            Op::FNeg if self.func[a].intrinsic() == Some(Intrinsic::FAbs) && self.is_foldable(a) => {
+                return Ok(self.unary(Isa::Fnabs, self.func.operands(a)[0]));
+            }
             Op::FNeg => return Ok(self.unary(Isa::Fneg, a)),
             Op::FpTrunc => return Ok(self.unary(Isa::Frsp, a)),
             Op::FpExt => return Ok(self.reg(a)),
@@ -41,27 +36,17 @@ impl Context<'_> {
         self.op(op, &[reg], 0)
     }
 
-    fn contracts(&self, product: Value) -> bool {
-        self.fold(product, Op::FMul).is_some() && self.func[product].flags.contains(Flags::CONTRACT)
-    }
-
-    pub(super) fn multiply_add(&mut self, single: bool, mut subtract: bool, mut operands: [Value; 3]) -> VReg {
-        if let Some([negated, ..]) = self.fold(operands[2], Op::FNeg) {
-            (subtract, operands[2]) = (!subtract, negated);
-        }
-        let inputs = operands.map(|operand| self.reg(operand));
-        self.op(
-            [[Isa::Fmadd, Isa::Fmadds], [Isa::Fmsub, Isa::Fmsubs]][usize::from(subtract)][usize::from(single)],
-            &inputs,
-            0,
-        )
-    }
-
     fn int_to_float(&mut self, single: bool, signed: bool, source: Value) -> VReg {
         let word = self.func.ty(source) == Type::I32;
-        let reg = self.extended(source, Ext::signed(signed).only_if(!word));
-        let transfer = if word { [Isa::Mtvsrwz, Isa::Mtvsrwa][usize::from(signed)] } else { Isa::Mtvsrd };
-        let moved = self.float_op(transfer, &[reg], 0);
+        let (load, transfer) = match (word, signed) {
+            (true, true) => (Isa::Lfiwax, Isa::Mtvsrwa),
+            (true, false) => (Isa::Lfiwzx, Isa::Mtvsrwz),
+            _ => (Isa::Lfd, Isa::Mtvsrd),
+        };
+        let moved = self.load_here(load, Class::Float, source).unwrap_or_else(|| {
+            let reg = self.reg(source);
+            self.float_op(transfer, &[reg], 0)
+        });
         self.op(
             [[Isa::Fcfidu, Isa::Fcfidus], [Isa::Fcfid, Isa::Fcfids]][usize::from(signed)][usize::from(single)],
             &[moved],

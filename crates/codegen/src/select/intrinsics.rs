@@ -25,6 +25,7 @@ impl Context<'_> {
         let counted = |reg| Int { reg, ext: Ext::ZERO };
         let result: Int = match (intrinsic, arguments) {
             (Power, _) => return self.power_intrinsic(value),
+            (Fma | FMulAdd, _) => self.fused(value).ok_or_else(|| self.unknown_intrinsic(value))?.into(),
             _ if node.ty.is_vector() => match self.vector_intrinsic(intrinsic, node.ty, arguments) {
                 Some(reg) => reg.into(),
                 None => return Err(self.unknown_intrinsic(value)),
@@ -54,7 +55,10 @@ impl Context<'_> {
             (Trunc, &[a]) => self.unary(Isa::Friz, a).into(),
             (Round, &[a]) => self.unary(Isa::Frin, a).into(),
             (CopySign, &[magnitude, sign]) => self.binary(Isa::Fcpsgn, sign, magnitude).into(),
-            (Fma | FMulAdd, &[a, b, c]) => self.multiply_add(single, false, [a, b, c]).into(),
+            (Rint, &[a]) => {
+                let reg = self.reg(a);
+                self.float_op(Isa::Xsrdpic, &[reg], 0).into()
+            }
             (ThreadLocalAddress, &[a]) => self.reg(a).into(),
             (ThreadPointer, _) => self.op(Isa::Or, &[THREAD; 2], 0).into(),
             (StackSave | StackAddress, _) => self.op(Isa::Or, &[SP; 2], 0).into(),

@@ -8,7 +8,7 @@ use super::facts::Ext;
 use super::instructions::{SP, TOC, ZERO};
 use super::{Context, Int, class_of};
 use crate::mir::{Class, Link, Opcode, Slot, VReg};
-use brisel_ir::{Intrinsic, Op, Result, Type, Value};
+use brisel_ir::{Intrinsic, Node, Op, Result, Type, Value};
 use brisel_isa::{Cpu, Op as Isa, pack2};
 use brisel_object::{Fixup, Symbol};
 
@@ -194,12 +194,12 @@ impl Context<'_> {
             }
             Address::Slot(slot, offset) if has_displacement => (op, [ZERO; 2], offset, Link::Slot(slot)),
             Address::Symbol { symbol, offset, .. } if self.target.pc_relative => {
-                let Some(prefixed) = op.prefixed().filter(|_| has_displacement && class != Class::Vector) else {
+                let Some(prefixed) = op.prefixed().filter(|_| has_displacement) else {
                     let sum = self.address_value(address);
                     return self.access(op, class, stored, Address::Offset(sum, 0));
                 };
                 let inputs = &[stored, ZERO][usize::from(stored.is_none())..];
-                return self.relative(prefixed, inputs, symbol, offset, Fixup::Relative);
+                return self.relative(prefixed, class, inputs, symbol, offset, Fixup::Relative);
             }
             Address::Symbol { symbol, offset, align: known }
                 if has_displacement && align <= 4 && (known as i64 | offset) % align == 0 =>
@@ -207,6 +207,9 @@ impl Context<'_> {
                 let high = self.relocated(Isa::Addis, &[TOC], symbol, offset, Fixup::TocHa);
                 let low = if align == 4 { Fixup::TocLoDs } else { Fixup::TocLo };
                 return self.relocated(op, &[stored, high, ZERO][usize::from(stored.is_none())..], symbol, offset, low);
+            }
+            Address::Offset(base, offset) if has_displacement && self.needs_prefix(op, offset) => {
+                (op.prefixed().unwrap_or(op), [base, ZERO], pack2(0, offset), Link::None)
             }
             Address::Offset(base, offset) if has_displacement && offset % align == 0 => match split_halves(offset) {
                 Some((0, low)) => (op, [base, ZERO], low, Link::None),
@@ -218,6 +221,38 @@ impl Context<'_> {
         let inputs = [stored, registers[0], registers[1]];
         let end = if matches!(link, Link::Slot(_)) { 1 } else { 3 };
         self.emit(op, class, &inputs[usize::from(stored.is_none())..end], imm, link).result
+    }
+
+    /// Whether the prefixed form of `op`, and only that, has room for `offset`.
+    #[inline]
+    fn needs_prefix(&self, op: Isa, offset: i64) -> bool {
+        self.target.prefixed
+            && (!fits_i16(offset) || offset % i64::from(op.info().disp_align.max(1)) != 0)
+            && (-1 << 33..1 << 33).contains(&offset)
+            && op.prefixed().is_some()
+    }
+
+    /// Whether `value` is a load for the instruction at hand alone, and nothing between the two has an effect.
+    pub(super) fn is_loadable_here(&self, value: Value) -> bool {
+        const MAX_DISTANCE: usize = 8;
+        let func = self.func;
+        let is_load = |node: &Node| node.op == Op::Load && node.is_plain_access();
+        let is_idle =
+            |node: &Node| is_load(node) || node.op.is_pure() || node.intrinsic().is_some_and(Intrinsic::is_pure);
+        is_load(&func[value])
+            && self.is_foldable(value)
+            && std::iter::successors(Some(value), |&value| func.next(value).get())
+                .take(MAX_DISTANCE)
+                .find(|&later| later == self.origin || !is_idle(&func[later]))
+                == Some(self.origin)
+    }
+
+    /// Loads `value` with `op`, straight into the kind of register that wants it, if it is such a load.
+    pub(super) fn load_here(&mut self, op: Isa, class: Class, value: Value) -> Option<VReg> {
+        self.is_loadable_here(value).then(|| {
+            let address = self.address(self.func[value].args[0]);
+            self.access(op, class, VReg::NONE, address)
+        })
     }
 
     /// Loads a value of a legal type; an integer is zero-extended unless `signed` and it has 16 or 32 bits.

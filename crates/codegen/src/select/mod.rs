@@ -24,8 +24,10 @@ mod derive;
 mod expressions;
 mod facts;
 mod float;
+mod fused;
 mod instructions;
 mod intrinsics;
+mod lanes;
 mod machine_state;
 mod memory;
 mod permutations;
@@ -40,6 +42,7 @@ mod slots;
 mod switch;
 mod symbols;
 mod tail_calls;
+mod vector_constants;
 mod vectors;
 
 pub(crate) use switch::MIN_TABLE_RANGES;
@@ -258,16 +261,24 @@ impl Context<'_> {
             Op::ExtractElement => self.extract_element(value)?,
             Op::InsertElement => self.insert_element(value)?.into(),
             Op::ShuffleVector => self.shuffle_vector(value).into(),
-            _ if node.ty.is_vector() => self.vector_operation(value)?.into(),
-            _ if node.ty == Type::F128 => self.quad_operation(value)?.into(),
+            Op::FAdd | Op::FSub | Op::FNeg => self.fused(value).map_or_else(|| self.outside_gprs(value), Ok)?.into(),
             Op::FpTrunc | Op::FpToSi | Op::FpToUi if self.func.ty(node.args[0]) == Type::F128 => {
                 self.convert_quad(value)
             }
-            _ if node.ty.is_float() => self.float_operation(value)?.into(),
+            _ if class_of(node.ty) != Class::Int => self.outside_gprs(value)?.into(),
             _ => self.integer_operation(value)?,
         };
         self.define(value, result);
         Ok(())
+    }
+
+    /// An operation whose result is a float or a vector.
+    fn outside_gprs(&mut self, value: Value) -> Result<VReg> {
+        match self.func.ty(value) {
+            ty if ty.is_vector() => self.vector_operation(value),
+            Type::F128 => self.quad_operation(value),
+            _ => self.float_operation(value),
+        }
     }
 
     /// Refuses an instruction that legalization should have rewritten or that nothing implements.

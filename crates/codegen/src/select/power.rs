@@ -98,6 +98,7 @@ impl<'a> Context<'a> {
         let row = Isa::from_mnemonic(name.as_bytes());
         let is_vector = |op: Isa| {
             !name.ends_with('.')
+                && !matches!(op, Isa::Lxvp | Isa::Stxvp)
                 && !matches!(op.info().feature, Feature::Base | Feature::Float | Feature::Isa30 | Feature::Isa31)
         };
         if !if name == stem { NAMESAKES.contains(&name) } else { row.is_some_and(is_vector) } {

@@ -40,7 +40,7 @@ const EQUAL: Reading = Reading::Bit(CrBit::Eq);
 pub(super) const NAMESAKES: &[&str] = &[
     "addex", "addg6s", "bpermd", "cbcdtd", "cdtbcd", "cfuged", "cmpb", "cntlzdm", "cnttzdm", "dcbfl", "dcbflp", "dcbfps",
     "dcbst", "dcbstps", "dcbtstt", "dcbtt", "dcbz", "divde", "divdeu", "divwe", "divweu", "eieio", "fcfid", "fctid",
-    "fctidz", "fctiw", "fctiwz", "fmsub", "fmsubs", "fnabs", "fnmadd", "fnmadds", "fre", "fres", "frsqrte", "frsqrtes",
+    "fctidz", "fctiw", "fmsub", "fmsubs", "fnabs", "fnmadd", "fnmadds", "frsqrte", "frsqrtes",
     "fsel", "isync", "lwsync", "maddhd", "maddhdu", "maddld", "mffsl", "mfmsr", "mfspr", "mftbu", "mtfsb0", "mtfsb1",
     "mulhd", "mulhdu", "mulhw", "mulhwu", "pdepd", "pextd", "popcntb", "sync",
 ];
@@ -76,8 +76,9 @@ pub(super) const ROWS: &[Row] = &[
     ("extract.exp", "xsxexpdp", &[T, A], WHOLE),
     ("extract.sig", "xsxsigdp", &[T, A], WHOLE),
     ("fcfud", "fcfidu", &[T, A], WHOLE),
+    ("fctiwz", "xscvdpsxws", &[T, A], WHOLE),
     ("fctudz", "fctiduz", &[T, A], WHOLE),
-    ("fctuwz", "fctiwuz", &[T, A], WHOLE),
+    ("fctuwz", "xscvdpuxws", &[T, A], WHOLE),
     ("fmaf128.round.to.odd", "xsmaddqpo", &[C, A, B], WHOLE),
     ("fnabss", "fnabs", &[T, A], WHOLE),
     ("fnmsub.f128", "xsnmsubqp", &[C, A, B], WHOLE),
@@ -85,6 +86,8 @@ pub(super) const ROWS: &[Row] = &[
     ("fnmsub.f64", "fnmsub", &[T, A, B, C], WHOLE),
     ("fnmsub.v2f64", "xvnmsubadp", &[C, A, B], WHOLE),
     ("fnmsub.v4f32", "xvnmsubasp", &[C, A, B], WHOLE),
+    ("fre", "xsredp", &[T, A], WHOLE),
+    ("fres", "xsresp", &[T, A], WHOLE),
     ("fsels", "fsel", &[T, A, B, C], WHOLE),
     ("icbt", "icbt", &[Number(0), Z, A], WHOLE),
     ("insert.exp", "xsiexpdp", &[T, A, B], WHOLE),

@@ -52,7 +52,7 @@ impl Context<'_> {
             Intrinsic::FAbs => (Isa::Xsabsqp, &[0], 0),
             Intrinsic::Sqrt => (Isa::Xssqrtqp, &[0], 0),
             Intrinsic::CopySign => (Isa::Xscpsgnqp, &[1, 0], 0),
-            Intrinsic::Fma | Intrinsic::FMulAdd => (Isa::Xsmaddqp, &[2, 0, 1], 0),
+            Intrinsic::Rint => (Isa::Xsrqpix, &[0], pack2(0, 3)),
             Intrinsic::Round => (Isa::Xsrqpi, &[0], pack2(0, 0)),
             Intrinsic::Trunc => (Isa::Xsrqpi, &[0], pack2(1, 1)),
             Intrinsic::Ceil => (Isa::Xsrqpi, &[0], pack2(1, 2)),

@@ -13,7 +13,9 @@ impl Context<'_> {
         let node = &self.func[value];
         let [test, if_true, if_false] = node.args;
         if self.func.ty(test).is_vector() {
-            let inputs = [self.reg(if_false), self.reg(if_true), self.reg(test)];
+            let (mask, is_complement) = self.lane_mask(test);
+            let [clear, set] = if is_complement { [if_true, if_false] } else { [if_false, if_true] };
+            let inputs = [self.reg(clear), self.reg(set), mask];
             return Ok(self.op(Isa::Xxsel, &inputs, 0).into());
         }
         if let Some(op) = self.float_extremum(value) {

@@ -20,7 +20,11 @@ const fn pack<const SIZE: u8>(_: u8, i: u8) -> u8 {
     i / SIZE * 2 * SIZE + SIZE + i % SIZE
 }
 
-const PATTERNS: [Pattern; 15] = [
+const fn merge_alternate<const START: u8>(_: u8, i: u8) -> u8 {
+    i / 4 % 2 * 16 + i / 8 * 8 + START + i % 4
+}
+
+const PATTERNS: [Pattern; 21] = [
     (Isa::Xxpermdi, 4, |imm, i| if i < 8 { (imm >> 1) * 8 + i } else { 8 + (imm & 1) * 8 + i }),
     (Isa::Xxspltw, 4, |imm, i| imm * 4 + i % 4),
     (Isa::Xxsldwi, 4, |imm, i| imm * 4 + i),
@@ -36,6 +40,12 @@ const PATTERNS: [Pattern; 15] = [
     (Isa::Vsplth, 8, |imm, i| imm * 2 + i % 2),
     (Isa::Vspltb, 16, |imm, _| imm),
     (Isa::Vsldoi, 16, |imm, i| imm + i),
+    (Isa::Vmrgew, 1, merge_alternate::<0>),
+    (Isa::Vmrgow, 1, merge_alternate::<4>),
+    (Isa::Xxbrh, 1, |_, i| i ^ 1),
+    (Isa::Xxbrw, 1, |_, i| i ^ 3),
+    (Isa::Xxbrd, 1, |_, i| i ^ 7),
+    (Isa::Xxbrq, 1, |_, i| i ^ 15),
 ];
 
 /// Which operand of the shuffle each operand of the instruction must be, if the instruction can do it.
@@ -71,10 +81,17 @@ impl Context<'_> {
 
     pub(super) fn shuffle_vector(&mut self, shuffle: Value) -> VReg {
         let (map, sources) = (self.byte_map(shuffle), self.func[shuffle].args);
+        if let Some([_, scalar, lane]) = self.fold(sources[0], Op::InsertElement)
+            && self.func.as_int(lane) == Some(0)
+            && self.func[sources[2]].op == Op::Zero
+        {
+            return self.splat(scalar);
+        }
         if let Some([only, _]) = operands_for(&map, |i| i) {
             return self.reg(sources[only]);
         }
-        for (op, immediates, source) in PATTERNS {
+        let cpu = self.target.cpu;
+        for (op, immediates, source) in PATTERNS.into_iter().filter(|(op, ..)| op.info().feature.cpu() <= cpu) {
             for imm in 0..immediates {
                 if let Some(operands) = operands_for(&map, |i| source(imm, i)) {
                     let inputs = operands.map(|operand| self.reg(sources[operand]));

@@ -75,9 +75,17 @@ impl Context<'_> {
     }
 
     /// The same for a prefixed instruction that counts from its own address. Its last input is `ZERO`.
-    pub(super) fn relative(&mut self, op: Isa, inputs: &[VReg], symbol: Symbol, addend: i64, kind: Fixup) -> VReg {
+    pub(super) fn relative(
+        &mut self,
+        op: Isa,
+        class: Class,
+        inputs: &[VReg],
+        symbol: Symbol,
+        addend: i64,
+        kind: Fixup,
+    ) -> VReg {
         let link = self.reference(symbol, addend, kind);
-        self.emit(op, Class::Float, inputs, pack2(1, 0), link).result
+        self.emit(op, class, inputs, pack2(1, 0), link).result
     }
 
     pub(super) fn symbol_address(&mut self, symbol: Symbol, offset: i64, may_hoist: bool) -> VReg {
@@ -148,7 +156,7 @@ impl Context<'_> {
             TlsModel::GeneralDynamic => return self.ask_for_address(symbol, false),
             TlsModel::LocalDynamic => (self.ask_for_address(symbol, true), Fixup::DtprelHa, Fixup::DtprelLo),
             TlsModel::InitialExec if self.target.pc_relative => {
-                let offset = self.relative(Isa::Pld, &[ZERO], symbol, 0, Fixup::GotTprelRelative);
+                let offset = self.relative(Isa::Pld, Class::Int, &[ZERO], symbol, 0, Fixup::GotTprelRelative);
                 return self.relocated(Isa::Add, &[offset, THREAD], symbol, 0, Fixup::TlsRelative);
             }
             TlsModel::InitialExec => {

@@ -1,21 +1,18 @@
-//! Arithmetic on 128-bit vectors, and moving their lanes in and out.
-//!
-//! A register holds a vector as a little-endian number: lane 0 is at the low end, which the ISA calls the last element.
+//! Arithmetic, logic and compares on 128-bit vectors.
 
-use super::facts::Ext;
-use super::{Context, Int};
+use super::Context;
 use crate::mir::{Class, VReg};
 use brisel_ir::{FloatPredicate, IntPredicate, Intrinsic, Op, Result, Type, Value};
-use brisel_isa::{Cpu, Op as Isa, pack2};
+use brisel_isa::{Cpu, Op as Isa};
 
 /// The instruction for lanes of 8, 16, 32 and 64 bits.
 fn by_width<const N: usize>(ty: Type, ops: [Isa; N]) -> Isa {
     ops[ty.scalar_bits().ilog2() as usize - 3]
 }
 
-/// The instruction for floats and for doubles.
+/// The instruction for lanes of 32 and 64 bits.
 fn by_precision(ty: Type, single: Isa, double: Isa) -> Isa {
-    if ty.scalar() == Type::F32 { single } else { double }
+    if ty.scalar_bits() == 32 { single } else { double }
 }
 
 impl Context<'_> {
@@ -28,9 +25,13 @@ impl Context<'_> {
     pub(super) fn with_halves_swapped(&mut self, value: Value) -> Option<VReg> {
         const MAX_NODES: usize = 32;
         let func = self.func;
-        let mut tree = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
+        if func.ty(value).is_vector() && self.is_symmetric(value) {
+            return Some(self.reg(value));
+        }
+        // Each member, and how many of its uses are by the others or by the store.
+        let mut web = smallvec::SmallVec::<[(Value, u32); 8]>::from_slice(&[(value, 1)]);
         let mut visited = 0;
-        while let Some(&member) = tree.get(visited) {
+        while let Some(&(member, _)) = web.get(visited) {
             visited += 1;
             let node = &func[member];
             let is_lane_wise = node.op.is_binary()
@@ -38,18 +39,27 @@ impl Context<'_> {
                 || matches!(node.op, Op::FNeg | Op::ICmp | Op::FCmp | Op::Select)
                 || node.intrinsic().is_some_and(Intrinsic::is_pure);
             match node.op {
-                _ if !node.ty.is_vector() => return None,
-                _ if self.is_symmetric(member) => {}
-                _ if !self.is_foldable(member) || tree.len() > MAX_NODES => return None,
+                _ if !node.ty.is_vector() || func.block_of(member) != self.block || web.len() > MAX_NODES => {
+                    return None;
+                }
                 Op::Load if node.is_plain_access() => {}
                 _ if is_lane_wise && func.ty(func.operands(member)[0]) != Type::F128 => {
-                    tree.extend(func.operands(member).iter().copied().filter(|&operand| func.ty(operand).is_vector()));
+                    for &operand in func.operands(member) {
+                        match web.iter_mut().find(|(known, _)| *known == operand) {
+                            Some((_, uses)) => *uses += 1,
+                            None if !func.ty(operand).is_vector() || self.is_symmetric(operand) => {}
+                            None => web.push((operand, 1)),
+                        }
+                    }
                 }
                 _ => return None,
             }
         }
-        for load in tree.into_iter().filter(|&member| func[member].op == Op::Load) {
-            self.scratch.demands[load].reg = self.reversed_load(load)?;
+        web.iter().all(|&(member, uses)| self.scratch.facts.uses(member) == uses).then_some(())?;
+        for (load, _) in web.into_iter().filter(|&(member, _)| func[member].op == Op::Load) {
+            let demand = &mut self.scratch.demands[load];
+            demand.other = self.mir.add_vreg(Class::Vector);
+            demand.reg = demand.other;
         }
         Some(self.reg(value))
     }
@@ -73,19 +83,26 @@ impl Context<'_> {
         let ([a, b, _], ty) = (node.args, node.ty);
         let op = match node.op {
             Op::Add => by_width(ty, [Vaddubm, Vadduhm, Vadduwm, Vaddudm]),
-            Op::Sub => by_width(ty, [Vsububm, Vsubuhm, Vsubuwm, Vsubudm]),
+            Op::Sub => match self.special_difference(a, b) {
+                Some(difference) => return Ok(difference),
+                None => by_width(ty, [Vsububm, Vsubuhm, Vsubuwm, Vsubudm]),
+            },
             Op::Mul if ty.scalar() == Type::I32 => Vmuluwm,
             Op::Mul if ty.scalar() == Type::I16 => {
                 let inputs = [self.reg(a), self.reg(b), self.vector_constant(0)];
                 return Ok(self.op(Vmladduhm, &inputs, 0));
             }
             Op::Mul if ty.scalar() == Type::I64 => Vmulld,
-            Op::And => Xxland,
-            Op::Or => Xxlor,
-            Op::Xor => Xxlxor,
-            Op::Shl => by_width(ty, [Vslb, Vslh, Vslw, Vsld]),
-            Op::LShr => by_width(ty, [Vsrb, Vsrh, Vsrw, Vsrd]),
-            Op::AShr => by_width(ty, [Vsrab, Vsrah, Vsraw, Vsrad]),
+            Op::MulHighU => by_precision(ty, Vmulhuw, Vmulhud),
+            Op::MulHighS => by_precision(ty, Vmulhsw, Vmulhsd),
+            Op::UDiv => by_precision(ty, Vdivuw, Vdivud),
+            Op::SDiv => by_precision(ty, Vdivsw, Vdivsd),
+            Op::URem => by_precision(ty, Vmoduw, Vmodud),
+            Op::SRem => by_precision(ty, Vmodsw, Vmodsd),
+            Op::And | Op::Or | Op::Xor => return Ok(self.vector_logic(value)),
+            Op::Shl => return Ok(self.shift_lanes([Vslb, Vslh, Vslw, Vsld], a, b)),
+            Op::LShr => return Ok(self.shift_lanes([Vsrb, Vsrh, Vsrw, Vsrd], a, b)),
+            Op::AShr => return Ok(self.shift_lanes([Vsrab, Vsrah, Vsraw, Vsrad], a, b)),
             Op::FAdd => by_precision(ty, Xvaddsp, Xvadddp),
             Op::FSub => by_precision(ty, Xvsubsp, Xvsubdp),
             Op::FMul => by_precision(ty, Xvmulsp, Xvmuldp),
@@ -103,8 +120,10 @@ impl Context<'_> {
                 let unpack = [[Vupklsb, Vupklsh, Vupklsw], [Vupkhsb, Vupkhsh, Vupkhsw]][node.data as usize];
                 return Ok(self.unary(by_width(self.func.ty(a), unpack), a));
             }
-            Op::ICmp => return Ok(self.compare_lanes(node.int_predicate(), a, b)),
-            Op::FCmp => return Ok(self.compare_float_lanes(node.float_predicate(), a, b)),
+            Op::ICmp | Op::FCmp => {
+                let (mask, is_complement) = self.compare_vectors(value);
+                return Ok(if is_complement { self.complement(mask) } else { mask });
+            }
             Op::PtrToInt | Op::IntToPtr => return Ok(self.reg(a)),
             _ => return self.refuse(value),
         };
@@ -126,7 +145,7 @@ impl Context<'_> {
             Intrinsic::Ctlz => return Some(self.unary(by_width(ty, [Vclzb, Vclzh, Vclzw, Vclzd]), operands[0])),
             Intrinsic::Cttz => return Some(self.unary(by_width(ty, [Vctzb, Vctzh, Vctzw, Vctzd]), operands[0])),
             Intrinsic::Fshl if operands[0] == operands[1] => {
-                return Some(self.binary(by_width(ty, [Vrlb, Vrlh, Vrlw, Vrld]), operands[0], operands[2]));
+                return Some(self.shift_lanes([Vrlb, Vrlh, Vrlw, Vrld], operands[0], operands[2]));
             }
             Intrinsic::CopySign => {
                 return Some(self.binary(by_precision(ty, Xvcpsgnsp, Xvcpsgndp), operands[1], operands[0]));
@@ -140,132 +159,108 @@ impl Context<'_> {
             Intrinsic::Rint => by_precision(ty, Xvrspic, Xvrdpic),
             Intrinsic::FAbs => by_precision(ty, Xvabssp, Xvabsdp),
             Intrinsic::Sqrt => by_precision(ty, Xvsqrtsp, Xvsqrtdp),
-            Intrinsic::Fma | Intrinsic::FMulAdd => {
-                let inputs = [2, 0, 1].map(|index| self.reg(operands[index]));
-                return Some(self.op(by_precision(ty, Xvmaddasp, Xvmaddadp), &inputs, 0));
-            }
             _ => return None,
         };
         let inputs: smallvec::SmallVec<[VReg; 2]> = operands.iter().map(|&operand| self.reg(operand)).collect();
         Some(self.op(op, &inputs, 0))
     }
 
-    fn compare_lanes(&mut self, predicate: IntPredicate, a: Value, b: Value) -> VReg {
-        use {IntPredicate::*, Isa::*};
-        let ops = match predicate {
-            Eq => [Vcmpequb, Vcmpequh, Vcmpequw, Vcmpequd],
-            Sgt => [Vcmpgtsb, Vcmpgtsh, Vcmpgtsw, Vcmpgtsd],
-            Ugt => [Vcmpgtub, Vcmpgtuh, Vcmpgtuw, Vcmpgtud],
-            Slt | Ult => return self.compare_lanes(predicate.swapped(), b, a),
-            _ => {
-                let opposite = self.compare_lanes(predicate.inverse(), a, b);
-                return self.complement(opposite);
-            }
-        };
-        self.binary(by_width(self.func.ty(a), ops), a, b)
+    /// A mask in a register, and whether that holds its complement.
+    pub(super) fn lane_mask(&mut self, mask: Value) -> (VReg, bool) {
+        if self.is_compare(mask) && self.is_foldable(mask) {
+            self.compare_vectors(mask)
+        } else {
+            (self.reg(mask), false)
+        }
     }
 
-    fn compare_float_lanes(&mut self, predicate: FloatPredicate, a: Value, b: Value) -> VReg {
+    fn compare_vectors(&mut self, compare: Value) -> (VReg, bool) {
+        let node = &self.func[compare];
+        match node.op {
+            Op::ICmp => self.compare_lanes(node.int_predicate(), node.args[0], node.args[1]),
+            _ => self.compare_float_lanes(node.float_predicate(), node.args[0], node.args[1]),
+        }
+    }
+
+    fn compare_lanes(&mut self, predicate: IntPredicate, a: Value, b: Value) -> (VReg, bool) {
+        use {IntPredicate::*, Isa::*};
+        let ty = self.func.ty(a);
+        let op = match predicate {
+            Eq => by_width(ty, [Vcmpequb, Vcmpequh, Vcmpequw, Vcmpequd]),
+            Ne if self.target.cpu >= Cpu::Pwr9 && ty.scalar_bits() < 64 => by_width(ty, [Vcmpneb, Vcmpneh, Vcmpnew]),
+            Sgt => by_width(ty, [Vcmpgtsb, Vcmpgtsh, Vcmpgtsw, Vcmpgtsd]),
+            Ugt => by_width(ty, [Vcmpgtub, Vcmpgtuh, Vcmpgtuw, Vcmpgtud]),
+            Slt | Ult => return self.compare_lanes(predicate.swapped(), b, a),
+            _ => return (self.compare_lanes(predicate.inverse(), a, b).0, true),
+        };
+        (self.binary(op, a, b), false)
+    }
+
+    fn compare_float_lanes(&mut self, predicate: FloatPredicate, a: Value, b: Value) -> (VReg, bool) {
         use {FloatPredicate::*, Isa::*};
         let ty = self.func.ty(a);
-        match predicate {
+        let mask = match predicate {
             False => self.vector_constant(0),
+            Ord if a == b => return self.compare_float_lanes(Oeq, a, a),
             Oeq => self.binary(by_precision(ty, Xvcmpeqsp, Xvcmpeqdp), a, b),
             Ogt => self.binary(by_precision(ty, Xvcmpgtsp, Xvcmpgtdp), a, b),
             Oge => self.binary(by_precision(ty, Xvcmpgesp, Xvcmpgedp), a, b),
-            Olt | Ole => self.compare_float_lanes(predicate.swapped(), b, a),
+            Olt | Ole => return self.compare_float_lanes(predicate.swapped(), b, a),
             One | Ord => {
                 let sides =
-                    [if predicate == One { Ogt } else { Oge }, Olt].map(|side| self.compare_float_lanes(side, a, b));
+                    [if predicate == One { Ogt } else { Oge }, Olt].map(|side| self.compare_float_lanes(side, a, b).0);
                 self.op(Xxlor, &sides, 0)
             }
-            _ => {
-                let opposite = self.compare_float_lanes(predicate.inverse(), a, b);
-                self.complement(opposite)
-            }
-        }
-    }
-
-    /// The low (0) or high (1) half of a vector, in a GPR.
-    pub(super) fn half_of(&mut self, vector: VReg, half: u32) -> VReg {
-        if half == 0 && self.target.cpu >= Cpu::Pwr9 {
-            return self.op(Isa::Mfvsrld, &[vector], 0);
-        }
-        let vector = if half == 0 { self.swap_halves(vector) } else { vector };
-        self.op(Isa::Mfvsrd, &[vector], 0)
-    }
-
-    fn lane_index(&self, value: Value, index: Value) -> Result<u32> {
-        let lanes = self.func.ty(self.func[value].args[0]).lanes();
-        self.func.as_int(index).map_or_else(|| self.refuse(value), |lane| Ok(lane as u32 % lanes))
-    }
-
-    pub(super) fn extract_element(&mut self, value: Value) -> Result<Int> {
-        let ([vector, index, _], ty) = (self.func[value].args, self.func.ty(value));
-        let (lane, width, reg) = (self.lane_index(value, index)?, ty.bits(), self.reg(vector));
-        Ok(match ty {
-            Type::F64 => self.float_op(Isa::Xxpermdi, &[reg, reg], if lane == 0 { 2 } else { 0 }).into(),
-            Type::F32 => {
-                let first = if lane == 3 { reg } else { self.op(Isa::Xxsldwi, &[reg, reg], (3 - lane).into()) };
-                self.float_op(Isa::Xscvspdpn, &[first], 0).into()
-            }
-            _ => match (self.half_of(reg, lane * width / 64), lane * width % 64) {
-                (half, 0) => half.into(),
-                (half, low) => Int { reg: self.field(half, low, width), ext: Ext::ZERO },
-            },
-        })
-    }
-
-    /// Selects a whole chain of insertions at once. Each half that changes is put together in a GPR.
-    pub(super) fn insert_element(&mut self, value: Value) -> Result<VReg> {
-        let ty = self.func.ty(value);
-        let mut lanes = [Value::NONE; 16];
-        let mut base = value;
-        while self.func[base].op == Op::InsertElement && (base == value || self.is_foldable(base)) {
-            let [vector, element, index] = self.func[base].args;
-            let lane = &mut lanes[self.lane_index(base, index)? as usize];
-            *lane = lane.get().unwrap_or(element);
-            base = vector;
-        }
-        let (low, high) = lanes[..ty.lanes() as usize].split_at(ty.lanes() as usize / 2);
-        let undefined = matches!(self.func[base].op, Op::Undef | Op::Poison);
-        let [low, high] = [(0, low), (1, high)].map(|(half, lanes)| self.build_half(base, half, lanes));
-        Ok(match (high, low) {
-            (Some(high), Some(low)) => self.op(Isa::Xxpermdi, &[high, low], 0),
-            (Some(only), None) | (None, Some(only)) if undefined => self.op(Isa::Xxpermdi, &[only, only], 0),
-            _ => {
-                let old = self.reg(base);
-                self.op(Isa::Xxpermdi, &[high.unwrap_or(old), low.unwrap_or(old)], low.is_none().into())
-            }
-        })
-    }
-
-    /// A VSR whose first doubleword is one half of `base` with `lanes` replaced; `None` if none are.
-    fn build_half(&mut self, base: Value, half: u32, lanes: &[Value]) -> Option<VReg> {
-        let element = self.func.ty(base).scalar();
-        let width = i64::from(element.bits());
-        let inserted = lanes.iter().filter(|lane| !lane.is_none()).count();
-        if inserted > 0 && element == Type::F64 {
-            return Some(self.reg(lanes[0]));
-        }
-        let mut bits = match self.func[base].op {
-            _ if inserted == 0 => return None,
-            Op::Undef | Op::Poison => VReg::NONE,
-            _ if inserted == lanes.len() => VReg::NONE,
-            op if op.is_constant() => self.number((self.vector_bits(base) >> (64 * half)) as i64),
-            _ => {
-                let old = self.reg(base);
-                self.half_of(old, half)
-            }
+            _ => return (self.compare_float_lanes(predicate.inverse(), a, b).0, true),
         };
-        for (low, &lane) in (0..).step_by(width as usize).zip(lanes).filter(|(_, lane)| !lane.is_none()) {
-            let reg = self.reg(lane);
-            let reg = if element.is_float() { self.float_bits(element, reg) } else { reg };
-            bits = match bits.get() {
-                Some(bits) => self.op(Isa::Rldimi, &[bits, reg], pack2(low, 64 - low - width)),
-                None => self.shift_left(reg, low as u32),
+        (mask, false)
+    }
+
+    /// The operand of `value`, if that is its complement.
+    fn complemented(&self, value: Value) -> Option<Value> {
+        let node = &self.func[value];
+        (node.op == Op::Xor && self.vector_bits(node.args[1]) == u128::MAX).then(|| node.args[0])
+    }
+
+    /// `and`, `or` or `xor`, with a complement of the result or of one operand.
+    fn vector_logic(&mut self, value: Value) -> VReg {
+        use Isa::*;
+        let column = |op| [Op::And, Op::Or, Op::Xor].iter().position(|&known| known == op);
+        if let Some(inner) = self.complemented(value) {
+            let [a, b, _] = self.func[inner].args;
+            return match column(self.func[inner].op).filter(|_| self.is_foldable(inner)) {
+                Some(column) => self.binary([Xxlnand, Xxlnor, Xxleqv][column], a, b),
+                None => self.binary(Xxlnor, inner, inner),
             };
         }
-        Some(self.emit(Isa::Mtvsrd, Class::Vector, &[bits], 0, crate::mir::Link::None).result)
+        let ([a, b, _], column) = (self.func[value].args, column(self.func[value].op).unwrap_or(0));
+        let opposite = |operand| self.complemented(operand).filter(|_| self.is_foldable(operand));
+        match opposite(b).map(|b| (a, b)).or(opposite(a).map(|a| (b, a))) {
+            Some((plain, opposite)) => self.binary([Xxlandc, Xxlorc, Xxleqv][column], plain, opposite),
+            None => self.binary([Xxland, Xxlor, Xxlxor][column], a, b),
+        }
+    }
+
+    /// A subtraction that POWER9 has an instruction of its own for: from zero, or of the lesser from the greater.
+    fn special_difference(&mut self, a: Value, b: Value) -> Option<VReg> {
+        use Isa::*;
+        let (func, ty) = (self.func, self.func.ty(a));
+        match (func[a].intrinsic(), func[b].intrinsic()) {
+            _ if self.target.cpu < Cpu::Pwr9 => None,
+            _ if func[a].op == Op::Zero && ty.scalar_bits() >= 32 => {
+                Some(self.unary(by_precision(ty, Vnegw, Vnegd), b))
+            }
+            (Some(Intrinsic::UMax), Some(Intrinsic::UMin)) if ty.scalar_bits() < 64 => {
+                let (&[x, y], other) = (func.operands(a), func.operands(b)) else { return None };
+                (self.is_foldable(a) && self.is_foldable(b) && (other == [x, y] || other == [y, x]))
+                    .then(|| self.binary(by_width(ty, [Vabsdub, Vabsduh, Vabsduw]), x, y))
+            }
+            _ => None,
+        }
+    }
+
+    fn shift_lanes(&mut self, ops: [Isa; 4], value: Value, amounts: Value) -> VReg {
+        let inputs = [self.reg(value), self.shift_amounts(amounts)];
+        self.op(by_width(self.func.ty(value), ops), &inputs, 0)
     }
 }
