@@ -38,8 +38,8 @@ const NOT_RUN: &[&str] = &[
     ".trap", ".tw", ".tdw", "msr", "spr", ".setflm", ".dcbflp", ".dcbfps", ".dcbstps", ".icbt",
     // All or part of the result is arbitrary.
     ".darn", ".mftbu", ".lve",
-    // llc stops at these, or reads the wrong register.
-    "xvrdpip", "xvrspip", ".insert.exp.qp",
+    // llc stops at these, or gets them wrong.
+    ".fence", "xvrdpip", "xvrspip", ".insert.exp.qp",
 ];
 
 /// The values to try for an operand that must be a constant.
@@ -108,8 +108,8 @@ fn all_probes(folder: &Folder) -> Vec<Probe> {
 
 /// brisel's message, if it refuses the probe.
 fn refusal(probe: &Probe, cpu: u32) -> Option<String> {
-    let mut options = brisel::Options::default();
-    options.cpu = brisel::cpu_named(format!("pwr{cpu}").as_bytes()).unwrap();
+    let cpu = brisel::cpu_named(format!("pwr{cpu}").as_bytes()).unwrap();
+    let options = brisel::Options { cpu, ..Default::default() };
     brisel::compile(module(std::slice::from_ref(probe)).as_bytes(), &options).err().map(|error| error.to_string())
 }
 

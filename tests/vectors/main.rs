@@ -71,9 +71,6 @@ impl Bench {
 
     fn load(&self, probes: &[Probe]) {
         self.0.write("probes.ll", module(probes));
-        if let Ok(keep) = std::env::var("KEEP") {
-            std::fs::write(format!("{keep}/{}.ll", probes.len()), module(probes)).unwrap();
-        } // SCRATCH
     }
 
     /// What the probes print when `compiler` builds them for POWER`cpu`.

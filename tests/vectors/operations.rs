@@ -57,6 +57,10 @@ const TEMPLATES: &[(&[&str], &str, &str, &str)] = &[
     (LANES, "0|L", "T", "%y = load E, ptr %b.at; store E %s, ptr %b.at; %r = insertelement T %a, E %y, i32 $"),
     (LANES, "0|L", "T", "%y = load E, ptr %b.at; %x = insertelement T %a, E %y, i32 1; %r = insertelement T %x, E %s, i32 $"),
     (LANES, "1", "T", "%y = load E, ptr %b.at; %r = insertelement T %a, E %y, i32 $"),
+    (&["i8", "i16", "i32"], "sext|zext", "T", "%x = $ T %a to W; %y = $ T %b to W; %p = add W %x, splat (iD 1); %q = add W %p, %y; %h = lshr W %q, splat (iD 1); %r = trunc W %h to T"),
+    (&["i8", "i16", "i32"], "sext|zext", "W", "%x = $ T %a to W; %y = $ T %b to W; %p = sub W %x, %y; %r = call W @llvm.abs(W %p, i1 true)"),
+    (&["i8", "i64"], "9|-1|100", "T", "%r = mul T %a, splat (E $)"),
+    (LANES, "unaligned", "T", "%r = load T, ptr %in, align 1"),
     (&["float"], "fpext", "<N x double>", "%r = $ T %a to <N x double>"),
     (&["double"], "fptrunc", "<N x float>", "%r = $ T %a to <N x float>"),
     (FLOATS, "fadd|fmul|fdiv", "T", "%r = $ T %a, %b"),
@@ -103,6 +107,7 @@ const SCALARS: &[(&str, &str, &str)] = &[
     ("float", "float", "%n = fneg float %a; %x = call nsz float @llvm.fma(float %n, float %b, float %c); %r = fadd float %x, 0.0"),
     ("double", "double", "%p = fmul contract double %a, -1.0; %x = fsub contract nsz double %c, %p; %r = fadd double %x, 0.0"),
     ("i64", "i64", "%at = getelementptr i8, ptr %in, i64 3; %r = load i64, ptr %at, align 1"),
+    ("i32", "<4 x i32>", "%m = icmp ugt <4 x i32> %a, %b; %r = call i32 @llvm.experimental.vector.extract.last.active(<4 x i32> %c, <4 x i1> %m, i32 7)"),
     ("<2 x i64>", "i64", "%at = getelementptr i8, ptr %in, i64 8; %r = load <2 x i64>, ptr %at, align 8"),
 ];
 
@@ -251,6 +256,31 @@ fn each_computes_what_it_does_in_llc() {
     let ways = [("-O2", 8), ("-O2", 9), ("-O2", 10), ("-O0", 10)];
     let wrong: Vec<_> = ways.into_iter().flat_map(|(level, cpu)| bench.differences(&expected, level, cpu)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// Whole registers are never taken apart, but for the divisions that POWER lacks.
+#[test]
+fn lanes_stay_in_vector_registers() {
+    let mut probes = templated(&mut fastrand::Rng::with_seed(1), 4);
+    probes.retain(|Probe { name, result, operands, body }| {
+        let is_whole = |ty: &str| {
+            let shape = ty.strip_prefix('<').and_then(|ty| ty.trim_end_matches('>').split_once(" x "));
+            shape.is_some_and(|(count, lane)| {
+                lane != "i128" && (count.parse::<u32>().unwrap() * bits(lane)).is_multiple_of(128)
+            })
+        };
+        let divides = (name.contains("div") || name.contains("rem")) && (body.contains("%n") || result.contains("i64"));
+        is_whole(result) && is_whole(&operands[0]) && !divides && !body.contains("insertelement")
+    });
+    assert!(probes.len() > 300);
+    let bench = Bench::new();
+    bench.load(&probes);
+    for cpu in ["-mcpu=pwr8", "-mcpu=pwr10"] {
+        let assembly = bench.0.run(BRISEL, &["probes.ll", cpu, "-o", "-"]);
+        let functions = assembly.split(".globl").filter(|code| code.contains("mfvsr") || code.contains("\tbl "));
+        let names: Vec<_> = functions.filter_map(|code| code.split_whitespace().next()).collect();
+        assert_eq!(names, [""; 0], "{cpu}");
+    }
 }
 
 /// llc calls a library that libgcc lacks before POWER9, so its POWER9 code is the reference.

@@ -112,6 +112,7 @@ keywords! {
         VectorInterleave2 = "vector.interleave2",
         VectorDeinterleave2 = "vector.deinterleave2",
         CttzElts = "experimental.cttz.elts",
+        ExtractLastActive = "experimental.vector.extract.last.active",
         StepVector = "stepvector",
         GetActiveLaneMask = "get.active.lane.mask",
         PtrMask = "ptrmask",

@@ -108,6 +108,16 @@ impl Lowering<'_> {
             let words: Values = (0..count).map(word).collect();
             return self.join(ty, &words);
         }
+        // What is aligned to its rounded size ends on the page of its last lane, so that the spare ones can be read too.
+        if let Shape::Packed(_, 1) = shape
+            && !ty.lanes().is_power_of_two()
+            && !place.volatile
+            && 8 << (place.align | place.offset).trailing_zeros().min(4) >= ty.bits()
+        {
+            let whole = self.read(Type::vector(ty.scalar(), ty.lanes().next_power_of_two()), place);
+            let parts = self.parts(whole);
+            return self.join(ty, &parts);
+        }
         if let (Shape::Packed(part, _), 64) = (shape, ty.bits()) {
             let double = self.read(Type::F64, place);
             let vector = self.pack_part(V2F64, &[double]);

@@ -16,6 +16,7 @@ mod convert;
 mod divide;
 mod emit;
 mod float;
+mod idioms;
 mod integer;
 mod intrinsic;
 mod masks;
@@ -85,6 +86,10 @@ impl Legalizer {
             if !shape::is_plain(node.ty) {
                 all_types_legal &= matches!(node.op, Op::Placeholder | Op::Alias);
                 has_large_values |= budget::is_large(&module.types, node.ty);
+                if Lowering::may_end_idiom(node) && target.optimizes() {
+                    self.work.push(value);
+                    continue;
+                }
             }
             if table::is_doubtful(node.op)
                 && (node.op == Op::Constant || rules.action(func, node, func.operands(value)) != Action::Legal)
@@ -125,6 +130,8 @@ impl Lowering<'_> {
         for &value in &work {
             if self.b.func[value].op == Op::Constant && is_legal(self.ty(value)) {
                 self.simplify_constant(value);
+            } else if Self::may_end_idiom(&self.b.func[value]) && self.rules.target.optimizes() {
+                self.rewrite_idiom(value);
             }
         }
         if all_types_legal {

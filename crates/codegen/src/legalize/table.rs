@@ -206,6 +206,7 @@ impl<'a> Rules<'a> {
             Select | Phi | Part | Freeze | Ret => unless_legal(Action::Parts),
             ExtractValue | InsertValue | Resume | Switch | Alloca => Action::Parts,
             Bitcast => unless_legal(Action::Bitcast),
+            Machine => unless_legal(Action::Vector),
             ExtractElement | InsertElement if is_lane_index(args[args.len() - 1]) => unless_legal(Action::Vector),
             ShuffleVector if operand == node.ty && is_legal(operand) => Action::Legal,
             Intrinsic => match brisel_ir::Intrinsic::ALL[node.aux as usize] {

@@ -10,6 +10,9 @@ use brisel_ir::*;
 impl Lowering<'_> {
     pub(super) fn vector(&mut self, node: Node, args: &[Value]) -> Value {
         match node.op {
+            Op::Machine => self.by_parts(node.ty, [args[0], args[1]], |this, parts| {
+                this.push(Node { ty: this.ty(parts[0]), ..node }, &parts)
+            }),
             Op::ExtractElement => self.extract(args[0], args[1]),
             Op::InsertElement => self.insert(args[0], args[1], args[2]),
             Op::ShuffleVector => {
@@ -156,10 +159,11 @@ impl Lowering<'_> {
                 let addresses = self.cast(ZExt, args[0], as_integer(ty));
                 self.bitcast(addresses, ty)
             }
-            Mul | MulHighU | MulHighS if is_packed && ty.scalar_bits() < 64 => {
-                self.half_products(node.op, args[0], args[1])
-            }
-            Mul if is_packed => self.doubleword_products(args[0], args[1]),
+            MulHighU | MulHighS if is_packed && ty.scalar_bits() < 64 => self.half_products(node.op, args[0], args[1]),
+            Mul if is_packed => self.product_by_shift(args[0], args[1]).unwrap_or_else(|| match ty.scalar_bits() {
+                64 => self.doubleword_products(args[0], args[1]),
+                _ => self.half_products(Mul, args[0], args[1]),
+            }),
             _ => return None,
         })
     }
@@ -265,6 +269,10 @@ impl Lowering<'_> {
                     }
                 }
             }
+            ExtractLastActive => (0..lanes).fold(args[2], |earlier, index| {
+                let (is_active, lane) = (self.lane(args[1], index), self.lane(args[0], index));
+                self.select(is_active, lane, earlier)
+            }),
             CttzElts => (0..lanes).rev().fold(self.int(ty, lanes.into()), |later, index| {
                 let (lane, here) = (self.lane(args[0], index), self.int(ty, index.into()));
                 let is_zero = self.icmp_int(IntPredicate::Eq, lane, 0);

@@ -7,7 +7,7 @@ use brisel_isa::{Cpu, Op as Isa};
 
 impl Lowering<'_> {
     /// A vector of type `ty`, each part of which `compute` makes from the same part of the operands.
-    fn by_parts<const N: usize>(
+    pub(super) fn by_parts<const N: usize>(
         &mut self,
         ty: Type,
         operands: [Value; N],
@@ -39,6 +39,19 @@ impl Lowering<'_> {
             let ops = if op == Op::MulHighS { signed } else { unsigned };
             let products = ops.map(|op| this.machine(op, part, &operands));
             this.shuffle(&products, &picks)
+        })
+    }
+
+    /// A product with a constant that is a power of two, or one away from it.
+    pub(super) fn product_by_shift(&mut self, value: Value, factor: Value) -> Option<Value> {
+        let factor = self.uniform(factor)?;
+        let power = [0, 1, -1].into_iter().filter_map(|step| factor.checked_add_signed(step));
+        let power = power.filter(|&power| power <= self.ty(value).mask()).find(|power| power.is_power_of_two())?;
+        let shifted = self.binary_int(Op::Shl, value, power.ilog2().into());
+        Some(if power == factor {
+            shifted
+        } else {
+            self.binary(if power < factor { Op::Add } else { Op::Sub }, shifted, value)
         })
     }
 

@@ -70,8 +70,8 @@ impl Context<'_> {
             return self.op(Isa::Mfvsrd, &[reg], 0);
         }
         let single = self.op(Isa::Xscvdpspn, &[reg], 0);
-        let both = self.op(Isa::Mfvsrd, &[single], 0);
-        self.field(both, 32, 32)
+        // The float is in both words of the doubleword.
+        self.op(Isa::Mfvsrwz, &[single], 0)
     }
 
     /// The float or double whose bits are the low ones of a GPR.

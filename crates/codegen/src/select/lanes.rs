@@ -130,7 +130,9 @@ impl Context<'_> {
             8 => (Isa::Vinsertb, self.transferred(scalar)),
             16 => (Isa::Vinserth, self.transferred(scalar)),
             64 => (Isa::Vinsd, self.reg(scalar)),
-            _ if ty == Type::F32 && !self.is_loadable_here(scalar) => (Isa::Xxinsertw, self.splat(scalar)),
+            _ if ty == Type::F32 && !self.is_loadable_here(scalar) => {
+                (Isa::Xxinsertw, self.unary(Isa::Xscvdpspn, scalar))
+            }
             _ if ty == Type::I32 && self.target.cpu >= Cpu::Pwr10 => (Isa::Vinsw, self.reg(scalar)),
             _ => (Isa::Xxinsertw, self.transferred(scalar)),
         };

@@ -7,6 +7,8 @@ use super::derive::{Recent, is_wide};
 use crate::Subtarget;
 use crate::mir::{Access, Block, Class, Function, Inst, Link, Opcode, Span, VReg};
 use brisel_ir::EntityVec;
+use brisel_isa::Op as Isa;
+use brisel_object::Symbol;
 
 const TABLE_SIZE: usize = 256;
 /// How many blocks up a result is still reused, which bounds both the search and how long the register stays live.
@@ -166,11 +168,32 @@ impl Sharing {
     }
 }
 
+/// What an instruction computes, if it splats an immediate or loads a literal, whose bits then stand for the inputs.
+fn constant_vector(mir: &Function, inst: &Inst, op: Isa) -> Option<Computation> {
+    let link = match (op, mir.operands_of(inst)) {
+        (Isa::Vspltisb | Isa::Vspltish | Isa::Vspltisw | Isa::Xxspltib | Isa::Xxspltiw | Isa::Xxspltidp, [def]) => {
+            let class = mir.vregs[def.vreg].class;
+            return Some(Computation { opcode: inst.opcode, imm: inst.imm, inputs: [VReg::NONE; 2], class });
+        }
+        (Isa::Lvx, [_, base, address]) if base.vreg.is_none() => mir.recipe(address.vreg.get()?)?.link,
+        (Isa::Plxv, _) => inst.link,
+        _ => return None,
+    };
+    let Link::Reference(reference) = link else { return None };
+    let Symbol::Literal(literal) = mir.references[reference as usize].symbol else { return None };
+    let bits = u128::from_le_bytes(mir.literals[literal as usize].bytes);
+    let inputs = [64, 96].map(|low| VReg((bits >> low) as u32));
+    Some(Computation { opcode: inst.opcode, imm: bits as i64, inputs, class: Class::Vector })
+}
+
 /// The result of an instruction that depends on nothing but its immediate and one or two virtual registers.
 #[inline]
 fn computation(mir: &Function, inst: &Inst) -> Option<(VReg, Computation)> {
     let Opcode::Isa(op) = inst.opcode else { return None };
     let (def, first, second) = match mir.operands_of(inst) {
+        [def, rest @ ..] if rest.is_empty() || matches!(op, Isa::Lvx | Isa::Plxv) => {
+            return constant_vector(mir, inst, op).map(|computation| (def.vreg, computation));
+        }
         [def, only] => (def, only, only),
         [def, first, second] => (def, first, second),
         _ => return None,

@@ -47,6 +47,7 @@ fn signature(intrinsic: Intrinsic) -> (&'static str, u8) {
         VectorInterleave2 => ("X:ss", 0),
         VectorDeinterleave2 => ("u:X", 0),
         CttzElts => ("n:Vb", 0b10),
+        ExtractLastActive => ("e:Xme", 0),
         StepVector => ("V:", 0),
         GetActiveLaneMask => ("k:II", 0),
         PtrMask => ("P:Pi", 0),
