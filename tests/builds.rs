@@ -132,6 +132,8 @@ fn cc_refuses_what_it_cannot_carry_across() {
         ("-flto", "`-flto`"),
         ("-femulated-tls", "`-femulated-tls`"),
         ("-gz", "`-gz`"),
+        ("-gsplit-dwarf", "`-gsplit-dwarf`"),
+        ("-gdwarf64", "`-gdwarf64`"),
         ("-fstack-usage", "`-fstack-usage`"),
         ("-mllvm=-enable-misched", "`-mllvm -enable-misched`"),
         ("-fprofile-use-brisel=missing", "cannot read missing"),

@@ -7,7 +7,7 @@ use super::plan::Job;
 use brisel::{Error, FileType, OptLevel, Options, Result};
 
 /// The starts of the flags that only a back end sees, and that brisel does not implement.
-const REFUSED: [&str; 16] = [
+const REFUSED: [&str; 20] = [
     "-falign-loops=",
     "-fbasic-block-address-map",
     "-fbasic-block-sections=",
@@ -19,17 +19,22 @@ const REFUSED: [&str; 16] = [
     "-fno-use-init-array",
     "-fno-zero-initialized-in-bss",
     "-fpartition-static-data-sections",
+    "-fpseudo-probe-for-profiling",
     "-fseparate-named-sections",
     "-fsplit-machine-functions",
     "-fstack-size-section",
+    "-gdwarf64",
+    "-ggnu-pubnames",
+    "-gpubnames",
     "-gstrict-dwarf",
     "-mregnames",
 ];
 
 /// The same for those that the driver respells, each with what the user wrote.
-const REFUSED_RESPELLED: [(&str, &str); 8] = [
+const REFUSED_RESPELLED: [(&str, &str); 9] = [
     ("--compress-debug-sections=z", "-gz"),
     ("--crel", "-Wa,--crel"),
+    ("-debug-info-macro", "-fdebug-macro"),
     ("-exception-model=sjlj", "-fsjlj-exceptions"),
     ("-generate-arange-section", "-gdwarf-aranges"),
     ("-generate-type-units", "-fdebug-types-section"),
@@ -49,11 +54,9 @@ pub fn check_no_lto(job: &Job) -> Result<()> {
 
 fn check_flags(job: &Job) -> Result<()> {
     check_no_lto(job)?;
-    let refused_name = |word: &str| {
-        let respelled = REFUSED_RESPELLED.iter().find(|(flag, _)| word.starts_with(flag)).map(|names| names.1);
-        respelled.or(REFUSED.iter().any(|flag| word.starts_with(flag)).then_some(word)).map(String::from)
-    };
-    let refused = job.words.iter().filter_map(|word| word.to_str()).find_map(refused_name);
+    let starting = |flag| job.words.iter().filter_map(|word| word.to_str()).find(|word| word.starts_with(flag));
+    let respelled = REFUSED_RESPELLED.iter().find_map(|&(flag, name)| starting(flag).map(|_| name));
+    let refused = respelled.or_else(|| REFUSED.into_iter().find_map(starting)).map(String::from);
     let refused = refused.or_else(|| job.value_of("-mllvm").map(|option| format!("-mllvm {}", option.display())));
     let abi = job.value_of("-target-abi").filter(|&abi| abi != "elfv2").map(|abi| format!("-mabi={}", abi.display()));
     refused.or(abi).map_or(Ok(()), |flag| Err(Error::unsupported(format_args!("the code-generation flag `{flag}`"))))
