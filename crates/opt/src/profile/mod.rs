@@ -11,7 +11,7 @@ pub use instrument::Instrumenter;
 
 use crate::Counts;
 use crate::choices::{self, Test};
-use brisel_ir::{Entity, Function, Module, Op, Value};
+use brisel_ir::{Entity, Function, Intrinsic, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 /// A branch, or all the choices of one block on one test.
@@ -57,7 +57,7 @@ fn shape(func: &Function) -> u64 {
     instructions().fold(1, |hash, value| {
         let node = &func[value];
         let predicate = if matches!(node.op, Op::ICmp | Op::FCmp) { node.aux } else { 0 };
-        let keyword = node.intrinsic().map_or(node.op.keyword(), |intrinsic| intrinsic.keyword());
+        let keyword = node.intrinsic().map_or(node.op.keyword(), hashed_name);
         let operands = func
             .operands(value)
             .iter()
@@ -66,6 +66,11 @@ fn shape(func: &Function) -> u64 {
         let own = keyword.bytes().chain([predicate]).map(u64::from).chain([u64::from(node.ty.bits())]);
         own.chain(operands).chain(targets).fold(hash, mix)
     })
+}
+
+/// An intrinsic that was unknown when version 1 of the format was fixed keeps its hash, so that older profiles still apply.
+fn hashed_name(intrinsic: Intrinsic) -> &'static str {
+    if intrinsic == Intrinsic::StackAddress { Intrinsic::Other } else { intrinsic }.keyword()
 }
 
 /// A function's name in a profile. A local one is preceded by that of its source file, without the folders.
