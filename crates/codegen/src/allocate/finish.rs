@@ -152,7 +152,7 @@ impl Walk<'_> {
     }
 
     fn is_stored_at_definition(&self, vreg: VReg) -> bool {
-        self.s.origins[vreg].stores == f32::INFINITY
+        self.s.origins[vreg].is_stored_at_definition()
     }
 
     fn copy_code(&mut self, block: Block, next_store: &mut usize, insts: &mut Vec<Inst>) {

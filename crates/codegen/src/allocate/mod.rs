@@ -93,7 +93,10 @@ impl Allocator {
         let held = self.scratch.held[span.range()]
             .iter()
             .filter(move |held| !inherits || self.live.is_live_in(held.vreg, block));
-        held.map(|held| (held.reg, held.vreg, held.status == state::Status::Dirty))
+        let is_unsaved = |held: &state::Held| {
+            held.status == state::Status::Dirty && !self.scratch.origins[held.vreg].is_stored_at_definition()
+        };
+        held.map(move |held| (held.reg, held.vreg, is_unsaved(held)))
     }
 
     /// Each parameter of a block, with the register that it arrives in unless it arrives in its slot.

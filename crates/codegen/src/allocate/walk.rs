@@ -32,6 +32,12 @@ pub struct Origin {
     pub stores: f32,
 }
 
+impl Origin {
+    pub fn is_stored_at_definition(&self) -> bool {
+        self.stores == f32::INFINITY
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockRecord {
     /// In `code`.

@@ -156,7 +156,7 @@ impl Walk<'_> {
             self.close(index, END);
         }
         let s = &mut *self.s;
-        s.saved.extend(s.bindings.drain(..).filter(|it| it.displaced == END && it.place != Place::Missing));
+        s.saved.extend(s.bindings.drain(..).filter(|it| it.displaced == END));
         s.outcomes[block] = Some(Outcome {
             saved: Span::new(firsts.0, s.saved.len()),
             stretches: Span::new(firsts.1, s.stretches.len()),
@@ -215,10 +215,9 @@ impl Walk<'_> {
         }
         self.known = self.known.union(self.watched);
         self.ask_allocator(only);
-        for index in (0..self.s.bindings.len()).filter(|_| is_any_missing) {
-            if self.s.bindings[index].place == Place::Missing {
-                self.s.bindings[index].place = self.find(self.s.bindings[index].vreg);
-            }
+        if is_any_missing {
+            self.rehouse(word, word, RegSet::EMPTY, |binding| binding.place == Place::Missing);
+            self.s.bindings.retain(|binding| binding.place != Place::Missing);
         }
     }
 

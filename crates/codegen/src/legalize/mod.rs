@@ -4,7 +4,8 @@
 //! terms of other operations on any types, which are legalized as they are emitted; each step moves to a simpler type
 //! or operation, so the recursion is shallow. A value of an illegal type is never placed in a block: it only names its
 //! legal parts. Blocks are visited in reverse postorder, so that operands have their parts before their users need
-//! them. Phis are filled, and new control flow is wired, at the end.
+//! them. Phis are filled, and new control flow is wired, at the end. Nothing is emitted in the order of the nodes'
+//! numbers, which debug records change.
 
 mod aggregate;
 mod arithmetic;
@@ -127,27 +128,28 @@ impl Legalizer {
 impl Lowering<'_> {
     fn run(mut self, all_types_legal: bool) -> Result<bool> {
         let work = std::mem::take(&mut self.scratch.work);
-        for &value in &work {
-            if self.b.func[value].op == Op::Constant && is_legal(self.ty(value)) {
-                self.simplify_constant(value);
-            } else if Self::may_end_idiom(&self.b.func[value]) && self.rules.target.optimizes() {
-                self.rewrite_idiom(value);
-            }
-        }
-        if all_types_legal {
-            for &value in &work {
-                if self.b.func.block_of(value).get().is_some_and(|block| self.is_reachable(block)) {
-                    self.visit(value)?;
+        self.simplify_constants(&work);
+        if self.rules.target.optimizes() && work.iter().any(|&value| Self::may_end_idiom(&self.b.func[value])) {
+            let instructions = self.cfg.order().iter().flat_map(|&block| self.b.func.instructions(block));
+            let is_end =
+                |&value: &Value| Self::may_end_idiom(&self.b.func[value]) && work.binary_search(&value).is_ok();
+            for value in instructions.filter(is_end).collect::<Values>() {
+                if Self::may_end_idiom(&self.b.func[value]) {
+                    self.rewrite_idiom(value);
                 }
             }
-        } else {
+        }
+        if !all_types_legal || work.iter().any(|&value| !self.b.func.block_of(value).is_none()) {
             self.split_arguments();
             self.check()?;
             for &block in self.cfg.order() {
                 let mut value = self.b.func.first(block);
                 while !value.is_none() {
                     let next = self.b.func.next(value);
-                    self.visit(value)?;
+                    let is_listed = || table::is_doubtful(self.b.func[value].op) && work.binary_search(&value).is_ok();
+                    if !all_types_legal || is_listed() {
+                        self.visit(value)?;
+                    }
                     value = next;
                 }
             }

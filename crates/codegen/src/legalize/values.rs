@@ -104,21 +104,51 @@ impl Lowering<'_> {
         }
     }
 
-    /// Reduces a constant of a legal type to one that the selector knows, or else to instructions.
-    pub(super) fn simplify_constant(&mut self, value: Value) {
+    /// Simplifies the constants among `nodes`. Those that take instructions get them in the order of their uses.
+    pub(super) fn simplify_constants(&mut self, nodes: &[Value]) {
+        let mut compound = Values::new();
+        for &value in nodes {
+            if self.b.func[value].op == Op::Constant && is_legal(self.ty(value)) && !self.reduce_constant(value) {
+                compound.push(value);
+            }
+        }
+        if !compound.is_empty() {
+            let func = &*self.b.func;
+            let instructions = self.cfg.order().iter().flat_map(|&block| func.instructions(block));
+            let operands = instructions.flat_map(|value| func.operands(value)).copied();
+            let is_compound = |&value: &Value| func[value].op == Op::Constant && compound.binary_search(&value).is_ok();
+            operands
+                .filter(is_compound)
+                .collect::<Values>()
+                .into_iter()
+                .for_each(|value| self.simplify_constant(value));
+        }
+    }
+
+    /// Reduces a constant of a legal type to one that the selector knows, if that takes no instructions.
+    fn reduce_constant(&mut self, value: Value) -> bool {
         let (module, node) = (self.b.module, self.b.func[value]);
         let constants = &module.constants;
         let is_plain = |&id: &ConstId| {
             matches!(constants.get(id), Constant::Bits(_) | Constant::Zero | Constant::Undef | Constant::Poison)
         };
         match constants.get(node.constant()) {
-            Constant::Bits(_) | Constant::Data(_) | Constant::BlockAddress(..) | Constant::InlineAsm(_) => return,
-            Constant::Aggregate(lanes) if lanes.iter().all(is_plain) => return,
-            Constant::Splat(lane) if is_plain(lane) => return,
+            Constant::Bits(_) | Constant::Data(_) | Constant::BlockAddress(..) | Constant::InlineAsm(_) => return true,
+            Constant::Aggregate(lanes) if lanes.iter().all(is_plain) => return true,
+            Constant::Splat(lane) if is_plain(lane) => return true,
             _ => {}
         }
-        let simpler = self.address(node.constant()).filter(|_| node.ty.is_ptr());
-        let simpler = simpler.unwrap_or_else(|| self.in_preamble(|this| this.expand_constant(node.constant())));
+        let address = self.address(node.constant()).filter(|_| node.ty.is_ptr());
+        address.map(|address| self.b.func[value] = self.b.func[address]).is_some()
+    }
+
+    /// Reduces a constant of a legal type to one that the selector knows, or else to instructions.
+    fn simplify_constant(&mut self, value: Value) {
+        let node = self.b.func[value];
+        if node.op != Op::Constant || self.reduce_constant(value) {
+            return;
+        }
+        let simpler = self.in_preamble(|this| this.expand_constant(node.constant()));
         if self.b.func[simpler].op.is_constant() {
             self.b.func[value] = self.b.func[simpler];
         } else {
@@ -136,7 +166,7 @@ impl Lowering<'_> {
     /// The recursion is as deep as the constant, which the readers limit.
     fn constant(&mut self, id: ConstId) -> Value {
         let value = self.b.func.constant(self.b.module, id);
-        if self.b.func[value].op == Op::Constant && is_legal(self.ty(value)) {
+        if is_legal(self.ty(value)) {
             self.simplify_constant(value);
         }
         self.b.func.resolve(value)

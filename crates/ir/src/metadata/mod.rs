@@ -167,6 +167,27 @@ impl Metadata {
         }
     }
 
+    /// Adds a `DILocation`, of which there are more than of all other nodes together. `rest` is its other numbers.
+    #[inline]
+    pub fn add_location(&mut self, distinct: bool, location: SourceLocation, rest: [(Field, u32); 3]) -> MdId {
+        let SourceLocation { line, column, scope, inlined_at } = location;
+        let (mut slots, mut len) = ([Slot { name: Field::Line, form: Form::Int, payload: line }; 8], 1);
+        let mut put = |name, form, payload, is_present| {
+            slots[len] = Slot { name, form, payload };
+            len += usize::from(is_present);
+        };
+        put(Field::Column, Form::Int, column, column != 0);
+        put(Field::Scope, Form::Ref, scope.0, true);
+        put(Field::InlinedAt, Form::Ref, inlined_at.0, !inlined_at.is_none());
+        rest.into_iter().for_each(|(name, number)| put(name, Form::Int, number, number != 0));
+        // A copy of a fixed length has no branches.
+        let start = self.slots.len();
+        self.slots.extend_from_slice(&slots);
+        self.slots.truncate(start + len);
+        self.headers.push(Header { kind: MdKind::Location, distinct, start: start as u32, len: len as u32 });
+        MdId(self.end().0 - 1)
+    }
+
     pub fn add(&mut self, kind: MdKind, distinct: bool, fields: impl IntoIterator<Item = (Field, MdValue)>) -> MdId {
         let id = self.reserve();
         self.define(id, kind, distinct, fields)

@@ -14,8 +14,6 @@ enum Slot {
     Ref(Field),
     /// The same, shown even if it is `null`.
     RequiredRef(Field),
-    /// A node's number, counted from 0.
-    Node(Field),
     Int(Field),
     /// A number that is shown even if it is 0.
     Always(Field),
@@ -37,9 +35,6 @@ fn layout(code: u32) -> Option<(MdKind, &'static [Slot])> {
     use Field::*;
     use Slot::*;
     Some(match code {
-        7 => (MdKind::Location, &[
-            Always(Line), Int(Column), Node(Scope), Ref(InlinedAt), Int(IsImplicitCode), Int(AtomGroup), Int(AtomRank),
-        ]),
         12 => (MdKind::Generic, &[Always(Tag), Skip, Ref(Header)]),
         13 => (MdKind::Subrange, &[Bound(Count), Bound(LowerBound), Bound(UpperBound), Bound(Stride)]),
         14 => (MdKind::Enumerator, &[Skip, RequiredRef(Name)]),
@@ -141,7 +136,6 @@ pub(super) fn read(
             Slot::Always(field) => (field, MdValue::Int(operand)),
             Slot::Unless(field, default) if operand != default => (field, MdValue::Int(operand)),
             Slot::RequiredRef(field) => reference(field, operand),
-            Slot::Node(field) => reference(field, operand.saturating_add(1)),
             Slot::Skip | Slot::Unless(..) => continue,
             _ if operand == 0 => continue,
             Slot::Ref(field) => reference(field, operand),

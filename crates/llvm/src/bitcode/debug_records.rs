@@ -3,30 +3,25 @@
 //! Before LLVM 19, records were calls to `llvm.dbg.*`. Such a call waits for the next instruction.
 
 use super::body::Body;
-use super::stream::{Operands, invalid};
-use brisel_ir::metadata::{Field, MdId, MdKind, MdValue};
+use super::stream::{Operands, invalid, narrow};
+use brisel_ir::metadata::{Field, MdId, MdKind, SourceLocation};
 use brisel_ir::{DebugRecord, GlobalId, Op, RecordKind, Result, Value};
 use smallvec::{SmallVec, smallvec};
+
+/// The operands of a location after the call that it was inlined at. Older writers have fewer.
+#[inline]
+pub(super) fn location_extras(operands: &mut Operands<'_>) -> [(Field, u32); 3] {
+    let mut next = |field| (field, narrow(operands.next_or_zero()));
+    [next(Field::IsImplicitCode), next(Field::AtomGroup), next(Field::AtomRank)]
+}
 
 impl Body<'_> {
     pub(super) fn new_location(&mut self, operands: &mut Operands<'_>) -> Result<()> {
         let [line, column, scope, inlined_at] = operands.array()?;
-        let node = |number: u64| self.metadata_numbered(number.wrapping_sub(1)).map(MdValue::Ref);
-        let mut fields = SmallVec::<[_; 7]>::new();
-        fields.push((Field::Line, MdValue::Int(line)));
-        if column != 0 {
-            fields.push((Field::Column, MdValue::Int(column)));
-        }
-        fields.push((Field::Scope, node(scope)?));
-        if inlined_at != 0 {
-            fields.push((Field::InlinedAt, node(inlined_at)?));
-        }
-        for (field, &number) in [Field::IsImplicitCode, Field::AtomGroup, Field::AtomRank].into_iter().zip(operands.0) {
-            if number != 0 {
-                fields.push((field, MdValue::Int(number)));
-            }
-        }
-        self.location = self.func.metadata.add(MdKind::Location, false, fields.iter().copied());
+        let scope = self.metadata_numbered(scope.wrapping_sub(1))?;
+        let inlined_at = if inlined_at == 0 { MdId::NONE } else { self.metadata_numbered(inlined_at - 1)? };
+        let location = SourceLocation { line: narrow(line), column: narrow(column), scope, inlined_at };
+        self.location = self.func.metadata.add_location(false, location, location_extras(operands));
         self.apply_location()
     }
 

@@ -3,9 +3,10 @@
 //! Each record that defines something takes the next id of the arena, so bitcode's numbers give the ids by arithmetic
 //! and a forward reference needs no patching.
 
+use super::debug_records::location_extras;
 use super::stream::{Cursor, Operands, Reader, invalid, narrow, pick};
 use super::{Tables, debug_nodes};
-use brisel_ir::metadata::{AttachmentKind, Field, MdId, MdKind, MdValue, Metadata};
+use brisel_ir::metadata::{AttachmentKind, Field, MdId, MdKind, MdValue, Metadata, SourceLocation};
 use brisel_ir::{Bytes, ConstId, GlobalId, Module, Result, Type};
 use smallvec::SmallVec;
 
@@ -13,6 +14,7 @@ const VALUE: u32 = 2;
 const TUPLE: u32 = 3;
 const NAME: u32 = 4;
 const DISTINCT_TUPLE: u32 = 5;
+const LOCATION: u32 = 7;
 const NAMED: u32 = 10;
 const STRINGS: u32 = 35;
 const GLOBAL_ATTACHMENTS: u32 = 36;
@@ -164,6 +166,13 @@ pub(super) fn read<'m>(reader: Reader<'_, '_>, record: &mut Vec<u64>, scope: &mu
             NAME | NAMED | GLOBAL_ATTACHMENTS => return scope.module_record(code, operands),
             STRINGS => return strings(operands, blob, scope.arena()).ok_or_else(|| invalid("metadata strings")),
             VALUE => return scope.wrap(tables.ty(operands.next()?)?, operands.next()?).map(drop),
+            LOCATION => {
+                let [distinct, line, column, owner, inlined_at] = operands.array()?;
+                let (owner, inlined_at) = (fields.reference(owner.saturating_add(1)), fields.reference(inlined_at));
+                let location = SourceLocation { line: narrow(line), column: narrow(column), scope: owner, inlined_at };
+                scope.arena().add_location(distinct & 1 != 0, location, location_extras(&mut operands));
+                return Ok(());
+            }
             TUPLE | DISTINCT_TUPLE => {
                 fields.push_elements(operands.0.iter().copied());
                 (MdKind::Tuple, code == DISTINCT_TUPLE)

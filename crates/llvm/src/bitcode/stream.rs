@@ -65,6 +65,9 @@ impl<'a> Cursor<'a> {
         if more == 0 {
             return CHAR6[chunk as usize % 64].into();
         }
+        if let Some(rest) = self.short_rest(encoding) {
+            return (chunk - more) | rest;
+        }
         // Only a malformed number has more than 64 bits; its excess wraps around.
         let (mut value, mut shift) = (chunk - more, 0u32);
         while chunk >= more {
@@ -73,6 +76,22 @@ impl<'a> Cursor<'a> {
             value |= (chunk & (more - 1)).wrapping_shl(shift);
         }
         value
+    }
+
+    /// The rest of a number of up to four 6-bit chunks, as most of metadata's are. A loop would mispredict its length.
+    #[inline(always)]
+    fn short_rest(&mut self, encoding: &Encoding) -> Option<u64> {
+        const CONTINUES: u64 = 0b100000_100000_100000;
+        if self.buffered < 18 {
+            self.refill();
+        }
+        let ends = !self.buffer & CONTINUES;
+        (encoding.width == 6 && ends != 0).then(|| {
+            let (chunks, length) = (self.buffer & (ends ^ (ends - 1)), ends.trailing_zeros() + 1);
+            self.buffer >>= length;
+            self.buffered -= length;
+            (chunks & 0x1f) << 5 | (chunks & 0x1f << 6) << 4 | (chunks & 0x1f << 12) << 3
+        })
     }
 
     #[inline(always)]
