@@ -147,7 +147,10 @@ fn advice(sites: &[Site]) -> Markup {
                 code { "--profile brisel.profile" } "."
             }
         } @else if unmeasured > 0 {
-            p.advice { "The profile does not cover the last " (count_of_sites(unmeasured)) " in the list." }
+            p.advice {
+                "There are no counts for the last " (count_of_sites(unmeasured)) " in the list. A profile measures neither "
+                "switches nor functions that have changed or were not instrumented."
+            }
         }
         @if !sites.is_empty() && sites.iter().all(|site| site.line().is_none()) {
             p.advice { "There are no source lines. Compile with " code { "-gline-tables-only" } " to see them." }
