@@ -72,7 +72,11 @@ impl Generator<'_> {
             self.optional(|this| {
                 let (predicate, weights) = this.pick(&[("ne", "i32 2000, i32 1"), ("eq", "i32 1, i32 2000")]);
                 let bias = format!(", !prof !{{!\"branch_weights\", {weights}}}");
-                let source = if this.one_in(3) { this.expression(Type::I32, 1) } else { root.clone() };
+                let source = match this.random.u32(..4) {
+                    0 => this.expression(Type::I32, 1),
+                    1 => this.load_from_memory(Type::I32),
+                    _ => root.clone(),
+                };
                 let bits = emit!(this, "and i32 {source}, {}", 7 << this.random.u32(..28));
                 let test = emit!(this, "icmp {predicate} i32 {bits}, 0");
                 if !this.one_in(3) {

@@ -76,8 +76,8 @@ impl Generator<'_> {
         if self.random.bool() { middle } else { self.opaque(&Shape::Simple(Type::POINTER), &middle) }
     }
 
-    /// An element of an array that the counter indexes.
-    fn indexed(&mut self, base: &str, counter: &Counter, value: &str) -> Place {
+    /// An element of an array that the counter indexes. `pitch` is a multiple of 4 that is known only at run time.
+    fn indexed(&mut self, base: &str, counter: &Counter, value: &str, pitch: &str) -> Place {
         let (ty, stride) = (counter.ty, self.pick(&[1, 2, 4, 4, 8, 8, 12, 16]));
         let mut index = value.to_string();
         if counter.origin.abs() > 8 || self.one_in(4) {
@@ -85,6 +85,16 @@ impl Generator<'_> {
         }
         if ty.bits < 64 {
             index = emit!(self, "sext {ty} {index} to i64");
+        }
+        if self.one_in(4) {
+            let row = emit!(self, "add i64 {index}, {}", self.random.i32(-2..3));
+            let (a, b) = self.pick(&[(&row[..], pitch), (pitch, &index)]);
+            let bytes = emit!(self, "mul i64 {a}, {b}");
+            return Place {
+                pointer: emit!(self, "getelementptr i8, ptr {base}, i64 {bytes}"),
+                bytes: WINDOW,
+                align: 4,
+            };
         }
         let (element, index) = match self.random.u32(..6) {
             0 => (1, emit!(self, "mul i64 {index}, {stride}")),
@@ -110,6 +120,8 @@ impl Generator<'_> {
             let relations = if stride > 0 { ["ult", "uge"] } else { ["ugt", "ule"] };
             predicates = self.pick(&[["ne", "eq"], relations]).map(String::from);
         }
+        let pitch = emit!(self, "and i64 {}, 28", self.input(Type::I64));
+        let pitch = emit!(self, "sub i64 {pitch}, 16");
         let counts = compared == *ty;
         let keeps = |sign| counts && counter.signs.contains(&sign);
         let signed = if keeps("s") { self.sometimes(2, "nsw") } else { "" };
@@ -141,7 +153,7 @@ impl Generator<'_> {
             if counts {
                 this.body.known.push((format!("%i{id}"), *ty));
                 for _ in 0..this.random.u32(..3) {
-                    let place = this.indexed(&base, &counter, &format!("%i{id}"));
+                    let place = this.indexed(&base, &counter, &format!("%i{id}"), &pitch);
                     this.body.places.extend([place.clone(), place]);
                 }
             }
