@@ -63,6 +63,12 @@ fn conditions_need_no_common_root_and_are_frozen() {
 }
 
 #[test]
+fn a_switch_without_cases_is_copied_as_a_jump() {
+    let second = format!("switch i64 %a, label %on []\non:\n{}", UNRELATED[1]);
+    assert_merged(&[], &chain("", &[UNRELATED[0], &second]));
+}
+
+#[test]
 fn llvms_options_steer_it() {
     let module = chain("", &UNRELATED);
     assert_left(&["-disable-chr", "-force-chr"], &module, "");

@@ -161,7 +161,7 @@ impl<'a> Copier<'a> {
         let copy = match (node.op, self.sides.get(&value), &self.sources[&block][..]) {
             (Op::Select, Some(&side), _) => return self.value(node.args[1 + side]),
             (Op::Phi, _, &[source]) => return self.value(func.incoming(value, source).expect("the phi has the edge")),
-            (op, side, _) if op == Op::Jump || side.is_some() => {
+            (op, ..) if op.is_terminator() && self.likely_targets(func, block).len() == 1 => {
                 let target = self.likely_targets(func, block)[0];
                 if self.follows(func, target).is_some() {
                     return Value::NONE;
