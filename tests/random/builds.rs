@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use std::sync::LazyLock;
 
 const TRIPLE: &str = "-mtriple=powerpc64le-linux-gnu";
-const LLC_OPTIONS: &[&str] = &["-O0", "-fast-isel=false", "-relocation-model=pic", "-filetype=obj"];
+const LLC_OPTIONS: &[&str] = &["-fast-isel=false", "-relocation-model=pic", "-filetype=obj"];
 
 /// What LLVM's `opt` does to the IR first. Each gives the back end other idioms and flags.
 pub const PLAIN: &str = "mem2reg";
@@ -173,16 +173,16 @@ impl Bench {
         self.run_on_power(output, build.cpu, build.is_pic)
     }
 
-    /// llc's lowest level takes a third of the time of the others, and it crashes least for POWER9.
-    pub fn llc(&mut self) -> Printed {
+    /// llc crashes least for POWER9.
+    pub fn llc(&mut self, level: &str) -> Printed {
         let input = self.prepare_for_llc(PLAIN)?;
-        self.attempt("llc-22", &[&[input, "-mcpu=pwr9", "-o=power.o"], LLC_OPTIONS].concat())?;
+        self.attempt("llc-22", &[&[input, level, "-mcpu=pwr9", "-o=power.o"], LLC_OPTIONS].concat())?;
         self.run_on_power("power.o", 9, true)
     }
 
     pub fn host(&mut self, passes: &'static str) -> Printed {
         let (triple, input) = (format!("-mtriple={}-linux-gnu", std::env::consts::ARCH), self.prepare_for_llc(passes)?);
-        self.attempt("llc-22", &[&[input, &triple, "-o=host.o"], LLC_OPTIONS].concat())?;
+        self.attempt("llc-22", &[&[input, "-O0", &triple, "-o=host.o"], LLC_OPTIONS].concat())?;
         self.attempt(CLANG, &["host.o", "runtime-host.o", "-lm", "-o", "host"])?;
         self.run("./host", &[])
     }

@@ -1,8 +1,8 @@
 //! Decides whether brisel's builds of a program are right.
 //!
 //! A function is right if every build prints what llc's build for POWER does. For any other function, llc's build for
-//! this machine decides. That is also made after the same passes as brisel's, so a fault of LLVM's `opt` is not blamed
-//! on brisel.
+//! this machine decides, or an optimized one for POWER if llc cannot make that. The former is also made after the same
+//! passes as brisel's, so a fault of LLVM's `opt` is not blamed on brisel.
 
 use crate::builds::{Bench, Build, PLAIN, Printed, Results};
 use crate::generate::Program;
@@ -67,9 +67,12 @@ pub fn judge(bench: &mut Bench, program: &Program, builds: &[Build]) -> Verdict 
     let all_agree = |theirs: &Results, function| ours.iter().all(|(_, results)| agree(results, theirs, function));
 
     let mut referee = Referee { bench, program, verdict };
-    let llc = referee.ask(&module.tested, &Bench::llc);
+    // llc's lowest level takes a third of the time of the others.
+    let llc = referee.ask(&module.tested, &|bench| bench.llc("-O0"));
     let disputed: Vec<_> = module.tested.iter().copied().filter(|&function| !all_agree(&llc, function)).collect();
-    let host = referee.ask(&disputed, &|bench| bench.host(PLAIN));
+    let mut host = referee.ask(&disputed, &|bench| bench.host(PLAIN));
+    let undecided: Vec<_> = disputed.iter().copied().filter(|function| !host.contains_key(function)).collect();
+    host.extend(referee.ask(&undecided, &|bench| bench.llc("-O1")));
     referee.verdict.functions = module.tested.len();
     for function in disputed {
         if all_agree(&host, function) {
@@ -77,7 +80,7 @@ pub fn judge(bench: &mut Bench, program: &Program, builds: &[Build]) -> Verdict 
                 referee
                     .verdict
                     .notes
-                    .push(format!("f{function}: llc's build differs, and this machine's agrees with brisel"));
+                    .push(format!("f{function}: llc's build differs, and its other one agrees with brisel"));
             }
             continue;
         }
@@ -97,7 +100,7 @@ pub fn judge(bench: &mut Bench, program: &Program, builds: &[Build]) -> Verdict 
             }
             let [ours, llc, host] =
                 [results, &llc, &host].map(|all| all.get(&function).map_or("nothing", String::as_str));
-            let message = format!("f{function} gives {ours}, but {llc} from llc and {host} on this machine");
+            let message = format!("f{function} gives {ours}, but llc's builds give {llc} and {host}");
             referee.verdict.failures.push(Failure { build: *build, function: Some(function), message });
         }
     }

@@ -54,13 +54,13 @@ impl Generator<'_> {
     }
 
     fn round_to_int(&mut self, value: &str, from: Type, to: Type) -> String {
+        // In QEMU 7.2, a NaN in one lane spoils the conversion of the lanes below it.
+        let value = &if from.lanes > 0 { self.without_nan(value.into(), from) } else { value.into() };
         let is_signed = self.random.bool();
         let op = if is_signed { "fptosi" } else { "fptoui" };
         if self.random.bool() {
             return emit!(self, "call {to} @llvm.{op}.sat({from} {value})");
         }
-        // In QEMU 7.2, a NaN in one lane spoils the conversion of the lanes below it.
-        let value = &if from.lanes > 0 { self.without_nan(value.into(), from) } else { value.into() };
         let limit = literal(from, power_of_two(from, to.bits as i32 - i32::from(is_signed)));
         let magnitude = emit!(self, "call {from} @llvm.fabs({from} {value})");
         let fits = emit!(self, "fcmp olt {from} {magnitude}, {limit}");

@@ -141,12 +141,19 @@ impl Generator<'_> {
         joined
     }
 
-    /// High products, averages and carries.
+    /// High products, averages, carries and distances.
     fn widened(&mut self, ty: Type, a: &str) -> String {
         let (wide, b) = (ty.with_int(2 * ty.bits), self.operand(ty, 0));
         let (extension, op) = (self.pick(&["sext", "zext"]), self.pick(&["mul", "mul", "add", "sub"]));
         let [a, b] = [a, &b].map(|value| emit!(self, "{extension} {ty} {value} to {wide}"));
-        let result = emit!(self, "{op} {wide} {a}, {b}");
+        let mut result = emit!(self, "{op} {wide} {a}, {b}");
+        if op == "sub" && self.random.bool() {
+            let distance = emit!(self, "call {wide} @llvm.abs({wide} {result}, i1 true)");
+            return emit!(self, "trunc {wide} {distance} to {ty}");
+        }
+        if op == "add" && self.random.bool() {
+            result = emit!(self, "add {wide} {result}, {}", literal(wide, 1));
+        }
         let high = emit!(self, "lshr {wide} {result}, {}", literal(wide, self.pick(&[1, ty.bits, ty.bits]).into()));
         emit!(self, "trunc {wide} {high} to {ty}")
     }
