@@ -13,6 +13,8 @@ static long flags(void) {
   return status;
 }
 
+static void clear_flags(void) { __asm__ volatile("mtfsf 255,%0" : : "d"(0.0)); }
+
 int main(void) {
   double a = one, three = a + 2;
   CHECK(__builtin_flt_rounds() == TO_NEAREST);
@@ -31,6 +33,15 @@ int main(void) {
   CHECK((flags() & (INVALID | DIVIDED_BY_ZERO)) == DIVIDED_BY_ZERO);
   CHECK(!(quiet < a));
   CHECK(flags() & INVALID);
+
+  typedef double doubles __attribute__((vector_size(16)));
+  doubles pair = {a, quiet};
+  long double pair_of_doubles = quiet;
+  clear_flags();
+  CHECK((pair == pair)[1] == 0 && pair_of_doubles != a && !(flags() & INVALID));
+  CHECK((pair <= pair)[1] == 0 && flags() & INVALID);
+  clear_flags();
+  CHECK(!(pair_of_doubles < a) && flags() & INVALID);
   CHECK((unsigned long)&a - stack < 4096);
   return 0;
 }

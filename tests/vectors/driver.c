@@ -28,7 +28,8 @@ static int lane_size(char kind) {
 }
 
 static double any_float(void) {
-  static const double special[] = {0.0, -0.0, 1, -1, 0.5, -2.5, INFINITY, -INFINITY, NAN, 1e-40, 1e-310, 65520, 3e-8};
+  static const double special[] = {0.0, -0.0, 1, -1, 0.5, -2.5, INFINITY, -INFINITY, NAN,
+                                   1e-40, -1e-40, 1e-310, -1e-310, 65520, 3e-8};
   if (below(4) == 0) return special[below(sizeof special / sizeof *special)];
   int exponent = below(2) ? (int)below(16) - 64 : (int)below(100) - 90;
   return ldexp((int64_t)next(), exponent);

@@ -162,9 +162,10 @@ fn templated(random: &mut fastrand::Rng, thinning: u32) -> Vec<Probe> {
             let full = 128 / bits(lane);
             for count in [2, 3, 4, 5, 6, 8, 12, 16, 24, 64].into_iter().chain((full == 1).then_some(1)) {
                 let result = instantiate(result, lane, count);
-                let is_whole_bytes = !body.contains("iN") || count % 8 == 0 || count == full;
+                // llc is wrong about masks that are not whole bytes, or are three.
+                let is_comparable = !body.contains("iN") || matches!(count, 8 | 16 | 64) || count == full;
                 let fits = count * bits(lane) <= 512 && (full > 1 || count <= 2);
-                if fits && is_whole_bytes && (count == full || random.u32(..thinning) == 0) {
+                if fits && is_comparable && (count == full || random.u32(..thinning) == 0) {
                     probes.push(Probe {
                         name: format!("{name}.{row}.v{count}{lane}"),
                         operands: vec![instantiate("T", lane, count); 3],
@@ -232,6 +233,22 @@ fn constants() -> Vec<Probe> {
     INTEGERS.iter().flat_map(|lane| values.map(|value| probe(lane, value))).collect()
 }
 
+fn class_tests() -> Vec<Probe> {
+    let probe = |ty: &str, classes: u32| Probe {
+        name: format!("class.{classes}.{ty}"),
+        result: "i32".into(),
+        operands: vec![ty.into(); 2],
+        body: format!(
+            "%x = call i1 @llvm.is.fpclass({ty} %a, i32 {classes})
+             %y = call i1 @llvm.is.fpclass({ty} %b, i32 {classes})
+             %n = zext i1 %x to i32
+             %r = select i1 %y, i32 7, i32 %n"
+        ),
+    };
+    let sets = [0x3, 0x4, 0x8, 0x10, 0x20, 0x40, 0x80, 0x200, 0x108, 0x1f8, 0x207, 0x3fd];
+    ["float", "double", "fp128"].into_iter().flat_map(|ty| sets.map(|classes| probe(ty, classes))).collect()
+}
+
 fn listed(rows: &[(&str, &str, &str)]) -> Vec<Probe> {
     let probe = |(index, &(result, operand, body)): (usize, &(&str, &str, &str))| Probe {
         name: format!("listed.{index}"),
@@ -247,9 +264,14 @@ fn listed(rows: &[(&str, &str, &str)]) -> Vec<Probe> {
 fn each_computes_what_it_does_in_llc() {
     let seed = std::env::var("BRISEL_VECTOR_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(seed);
-    let probes =
-        [templated(&mut random, if seed == 0 { 1 } else { 8 }), shuffles(&mut random), constants(), listed(SCALARS)]
-            .concat();
+    let probes = [
+        templated(&mut random, if seed == 0 { 1 } else { 8 }),
+        shuffles(&mut random),
+        constants(),
+        class_tests(),
+        listed(SCALARS),
+    ]
+    .concat();
     let bench = Bench::new();
     bench.load(&probes);
     let expected = bench.host_reference();

@@ -3,6 +3,7 @@
 use super::power::{Formula, formula};
 use super::shape::{Shape, is_legal, is_plain, shape};
 use crate::Subtarget;
+use crate::select::class_mask;
 use brisel_ir::*;
 use brisel_isa::Cpu;
 
@@ -159,7 +160,7 @@ impl<'a> Rules<'a> {
             AtomicRmw if node.atomicity().operation > RmwOp::UMin || !is_atomic_width(node, node.ty) => Action::Atomic,
             VaArg => Action::Memory,
             Resume => Action::Parts,
-            Intrinsic if is_extremum(node) => Action::Legal,
+            Intrinsic if is_extremum(node) || self.is_class_test(func, node, args) => Action::Legal,
             Intrinsic if node.intrinsic() == Some(brisel_ir::Intrinsic::Power) => {
                 formula(self.module, func, node, args).map_or(Action::Legal, Action::Formula)
             }
@@ -176,6 +177,13 @@ impl<'a> Rules<'a> {
     /// Whether `fp128` is computed in hardware.
     pub fn has_quads(&self) -> bool {
         self.target.cpu >= Cpu::Pwr9
+    }
+
+    /// Whether `node` is an `llvm.is.fpclass` that one instruction answers.
+    fn is_class_test(&self, func: &Function, node: &Node, args: &[Value]) -> bool {
+        node.intrinsic() == Some(Intrinsic::IsFpClass)
+            && self.target.cpu >= Cpu::Pwr9
+            && func.as_int(args[1]).and_then(|classes| class_mask(func.ty(args[0]), classes)).is_some()
     }
 
     fn is_constant_divisor(&self, func: &Function, divisor: Value) -> bool {
@@ -197,6 +205,7 @@ impl<'a> Rules<'a> {
             _ if legal && self.has_quads() && !operand.is_vector() && is_quad_instruction(node, operand) => {
                 Action::Legal
             }
+            Intrinsic if operand == Type::F128 && self.is_class_test(func, node, args) => Action::Legal,
             AtomicRmw | CmpXchg => Action::Atomic,
             Load | Store if node.data != 0 => Action::Atomic,
             Load | Store => unless_legal(Action::Memory),

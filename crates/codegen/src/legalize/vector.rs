@@ -36,9 +36,9 @@ impl Lowering<'_> {
     pub(super) fn natively(&mut self, node: Node, args: &[Value]) -> Option<Value> {
         let ty = self.ty(*args.get(usize::from(node.op == Op::Select))?);
         let part = packing(ty).filter(|&part| is_native(&node, args, part, self.rules.target))?;
-        // Whatever fills the spare lanes must raise no exception.
+        // Whatever fills the spare lanes must raise no exception, and nor must a quiet NaN in a compare.
         let has_spare_lanes = !ty.lanes().is_multiple_of(part.lanes());
-        if has_spare_lanes && node.op != Op::Select && self.is_strict(ty, node.ty) {
+        if (has_spare_lanes && node.op != Op::Select || node.op == Op::FCmp) && self.is_strict(ty, node.ty) {
             return None;
         }
         let compares = matches!(node.op, Op::ICmp | Op::FCmp);

@@ -68,13 +68,28 @@ fn relax_one(module: &Module, func: &mut Function, value: Value, name: &[u8]) ->
         let next = func.next(value);
         let mut builder = Builder::before(module, func, next);
         // A plain comparison lets a quiet NaN pass without raising the invalid flag.
-        if name == b"fcmps" && matches!(from, Type::F32 | Type::F64) {
+        if name == b"fcmps" {
+            let operands = if matches!(from, Type::F32 | Type::F64) {
+                operands
+            } else {
+                vec![nan_if_any(&mut builder, &operands); 2]
+            };
             assembly(&mut builder, "fcmpo 0,$0,$1", "f,f,~{cr0}", &operands);
         } else {
             assembly(&mut builder, "", "X", &[value]);
         }
     }
     Some(())
+}
+
+/// A double that is a NaN if either operand has one.
+fn nan_if_any(builder: &mut Builder<'_>, operands: &[Value]) -> Value {
+    let mut is_unordered = builder.fcmp(FloatPredicate::Uno, operands[0], operands[1]);
+    if builder.func.ty(is_unordered).is_vector() {
+        is_unordered = builder.intrinsic(Intrinsic::ReduceOr, Type::I1, &[is_unordered]);
+    }
+    let [nan, zero] = [f64::NAN, 0.0].map(|number| builder.func.float(Type::F64, number.to_bits()));
+    builder.select(is_unordered, nan, zero)
 }
 
 fn assembly(builder: &mut Builder<'_>, template: &str, constraints: &str, operands: &[Value]) {

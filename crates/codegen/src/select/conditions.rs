@@ -67,6 +67,11 @@ impl Context<'_> {
         match node.op {
             Op::ICmp => return self.compare(node.int_predicate(), a, b),
             Op::FCmp => return self.compare_floats(value),
+            Op::Intrinsic if node.intrinsic() == Some(brisel_ir::Intrinsic::IsFpClass) => {
+                if let Some(holds) = self.class_condition(value) {
+                    return holds;
+                }
+            }
             Op::Xor if depth > 0 && self.func.as_int(b) == Some(1) => {
                 return self.condition_within(a, depth - 1).inverse();
             }

@@ -34,6 +34,10 @@ impl Context<'_> {
                 self.quad_intrinsic(intrinsic, arguments).ok_or_else(|| self.unknown_intrinsic(value))?.into()
             }
             _ if is_choosing(intrinsic) => self.planned(value),
+            (IsFpClass, _) => {
+                let holds = self.class_condition(value).ok_or_else(|| self.unknown_intrinsic(value))?;
+                counted(self.as_number(holds))
+            }
             (Ctlz, &[a, ..]) => counted(self.leading_zeros(a)),
             (Cttz, &[a, flag]) => counted(self.trailing_zeros(a, self.func.as_int(flag) == Some(1))),
             (Ctpop, &[a]) => {

@@ -16,6 +16,7 @@ mod bit_terms;
 mod bit_trace;
 mod bits;
 mod calls;
+mod classes;
 mod conditions;
 mod constants;
 mod constraints;
@@ -45,6 +46,7 @@ mod tail_calls;
 mod vector_constants;
 mod vectors;
 
+pub(crate) use classes::class_mask;
 pub(crate) use switch::MIN_TABLE_RANGES;
 
 use crate::Subtarget;

@@ -236,7 +236,7 @@ impl<'a> Context<'a> {
     }
 
     /// 1 where the condition holds, and otherwise 0.
-    fn as_number(&mut self, condition: Condition) -> VReg {
+    pub(super) fn as_number(&mut self, condition: Condition) -> VReg {
         if self.target.cpu < Cpu::Pwr10 {
             let one = self.number(1);
             return self.choose(condition, one, ZERO);
