@@ -6,12 +6,16 @@ const BRANCH: &[&str] = &["--passes=select-to-branch", "--force"];
 const SELECT: &[&str] = &["--passes=branch-to-select", "--force"];
 
 fn rewritten(options: &[&str], body: &str) -> String {
+    rewritten_with("", options, body)
+}
+
+fn rewritten_with(attachments: &str, options: &[&str], body: &str) -> String {
     let folder = Folder::new();
     folder.write(
         "a.ll",
-        format!("define i64 @f(i1 %c, i64 %a, i64 %b, ptr %p) {{\nentry:\n{body}\n}}\ndeclare void @g()\n"),
+        format!("target triple = \"x86_64\"\ndefine i64 @f(i1 %c, i64 %a, i64 %b, ptr %p) {attachments} {{\nentry:\n{body}\n}}\ndeclare void @g()\n"),
     );
-    folder.run(BRISEL, &[&["opt", "-mtriple=x86_64", "a.ll", "-o", "b.ll"], options].concat());
+    folder.run(BRISEL, &[&["opt", "a.ll", "-o", "b.ll"], options].concat());
     folder.run("opt-22", &["-S", "-passes=verify", "b.ll"])
 }
 
@@ -113,4 +117,121 @@ fn what_may_trap_or_be_seen_is_not_speculated() {
     for arm in arms {
         assert_contains(&rewritten(SELECT, &triangle(arm, "")), "br i1 %c");
     }
+}
+
+#[test]
+fn shared_and_distant_work_sinks_too() {
+    let body = "%q = udiv i64 %a, %b
+        br label %next
+        next: %m = mul i64 %q, %q
+        %x = select i1 %c, i64 %m, i64 1
+        %y = select i1 %c, i64 %q, i64 2
+        %r = xor i64 %x, %y
+        ret i64 %r";
+    assert_order(&rewritten(BRANCH, body), "br i1", "udiv");
+    let in_loop = body.replace("ret i64 %r", "br i1 %c, label %next, label %end\nend: ret i64 %r");
+    assert_order(&rewritten(BRANCH, &in_loop), "udiv", "next:");
+}
+
+#[test]
+fn a_load_sinks_past_another_place_but_not_past_the_end_of_its_object() {
+    let with = |middle: &str| {
+        let start = "%s = alloca [2 x i64]\n %t = getelementptr i64, ptr %s, i64 1\n %v = load i64, ptr %s";
+        rewritten(BRANCH, &format!("{start}\n{middle}\n %r = select i1 %c, i64 %v, i64 %b\n ret i64 %r"))
+    };
+    assert_order(&with("store i64 0, ptr %t"), "br i1", "load");
+    for barrier in ["call void @llvm.lifetime.end.p0(ptr %s)", "fence seq_cst", "store volatile i64 0, ptr %t"] {
+        assert_order(&with(barrier), "load", barrier);
+    }
+}
+
+#[test]
+fn what_llvms_profile_calls_cold_stays_and_so_does_all_when_disabled() {
+    let body = r#"%q = sdiv i64 %a, %b
+        %r = select i1 %c, i64 %q, i64 %b, !prof !{!"branch_weights", i32 10, i32 90}
+        ret i64 %r"#;
+    let called = |count: u32| rewritten_with(&format!(r#"!prof !{{!"function_entry_count", i64 {count}}}"#), &[], body);
+    assert_contains(&called(5), "select i1");
+    assert_contains(&called(5000), "br i1");
+    assert_contains(&rewritten(&["-disable-select-optimize"], body), "select i1");
+}
+
+#[test]
+fn without_a_profile_only_a_condition_that_hardly_changes_leaves_the_critical_path() {
+    let with = |left: &str| {
+        let body = format!(
+            "br label %top
+            top: %i = phi i64 [0, %entry], [%j, %top]
+            %x = phi i64 [%a, %entry], [%r, %top]
+            %t = icmp ult i64 {left}, %b
+            %m = mul i64 %x, %x
+            %n = mul i64 %m, %m
+            %r = select i1 %t, i64 %n, i64 %i
+            %j = add i64 %i, 1
+            br i1 %c, label %top, label %end
+            end: ret i64 %r"
+        );
+        rewritten(&[], &body)
+    };
+    assert!(!with("%i").contains("select i1"));
+    assert_contains(&with("%x"), "select i1");
+}
+
+#[test]
+fn a_flattened_arm_keeps_its_unpredictable_select() {
+    let arm = "%t = icmp ult i64 %a, 9\n %v = select i1 %t, i64 %a, i64 3, !unpredictable !{}";
+    let text = rewritten(&["--force", "--passes=branch-to-select,select-to-branch"], &triangle(arm, ""));
+    assert!(!text.contains("br "), "{text}");
+}
+
+#[test]
+fn two_branches_to_one_arm_are_flattened_without_spreading_poison() {
+    let body = "br i1 %c, label %arm, label %second
+        second: %v = load i64, ptr %p
+        %t = icmp eq i64 %v, 0
+        br i1 %t, label %arm, label %join
+        arm: store i64 %a, ptr %p
+        br label %join
+        join: ret i64 %b";
+    let text = rewritten(SELECT, body);
+    assert_contains(&text, "select i1 %c, i1 true, i1 %t");
+    assert!(!text.contains("br "), "{text}");
+}
+
+/// The conditional branches in what llc makes of `text`.
+fn branches_after_llc(triple: &str, text: &str) -> usize {
+    let folder = Folder::new();
+    folder.write("a.ll", text);
+    let assembly = folder.run("llc-22", &["-O2", "-mtriple", triple, "a.ll", "-o", "-"]);
+    let mnemonics = assembly.lines().filter_map(|line| line.strip_prefix('\t')?.split_whitespace().next());
+    let is_conditional = |name: &&str| match triple {
+        "x86_64" => name.starts_with('j') && *name != "jmp",
+        "aarch64" => ["b.", "tbz", "tbnz", "cbz", "cbnz"].iter().any(|start| name.starts_with(start)),
+        _ => ["bc", "beq", "bne"].iter().any(|start| name.starts_with(start)),
+    };
+    mnemonics.filter(is_conditional).count()
+}
+
+#[test]
+fn decisions_survive_llc() {
+    let floats = "%x = bitcast i64 %a to double
+        br i1 %c, label %arm, label %join, !unpredictable !{}
+        arm: %y = fadd double %x, %x
+        br label %join
+        join: %z = phi double [%y, %arm], [%x, %entry]
+        %r = fptosi double %z to i64
+        ret i64 %r";
+    for triple in ["x86_64", "aarch64", "powerpc64le"] {
+        let count = |passes: &[&str], body: &str| {
+            branches_after_llc(triple, &rewritten(&[passes, &["-mtriple", triple]].concat(), body))
+        };
+        assert_eq!(count(BRANCH, "%r = select i1 %c, i64 %a, i64 %b\n ret i64 %r"), 1, "{triple}");
+        assert_eq!(count(SELECT, &triangle("%v = load i64, ptr %p", "")), 0, "{triple}");
+        assert_eq!(count(&[], floats), usize::from(triple == "powerpc64le"), "{triple}");
+    }
+}
+
+#[test]
+fn llvm_is_left_to_choose_between_two_constants() {
+    assert_contains(&rewritten(&[], "%r = select i1 %c, i64 8, i64 16\n ret i64 %r"), "select i1");
 }

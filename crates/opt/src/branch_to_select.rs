@@ -1,25 +1,25 @@
 //! Turns unpredictable branches into selects, where the [model](crate::model) finds that faster.
 //!
-//! The branch's one or two arms are short blocks that meet again. Their instructions move above it and the phis become
-//! selects. A load or store on the side not taken goes to a scratch slot on the stack, through a select of addresses: that
-//! needs no proof that the real address is valid, and adds no data race.
+//! The branch's one or two arms are short blocks that meet again, and are [flattened](flatten). One arm may instead end in a
+//! second branch with one edge to the same place, as `a || b` does; the two branches then become one.
 
-use crate::choices::{Test, is_speculatable, is_word, plain_access};
-use crate::cleanup::forget_values;
-use crate::model::{self, Evidence, Fork, Odds};
-use crate::select_to_branch::mark_unpredictable;
-use crate::{Context, Transform};
+mod flatten;
+
+use crate::choices::{Test, is_float_word, is_speculatable, is_word, plain_access};
+use crate::model::{self, Evidence, Fork, Odds, Verdict};
+use crate::{Context, Counts, FloatSelect, Transform};
 use brisel_ir::analysis::ControlFlow;
-use brisel_ir::metadata::AttachmentKind;
-use brisel_ir::{AttrFlags, Block, Builder, Entity, Flags, Function, Module, Op, Position, RecordKind, Type, Value};
-use rustc_hash::FxHashSet;
+use brisel_ir::{AttrFlags, Block, Entity, Flags, Function, Module, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most instructions in an arm, and the most phis.
-const MAX_SIZE: usize = 16;
+const MAX_SIZE: usize = 24;
 /// Rewriting a phi costs its length.
 const MAX_JOIN_EDGES: u32 = 64;
 /// Each round flattens one level of nesting.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 6;
+/// A branch that is missed less often is not worth flattening another for.
+const MIN_NEXT_MISS: f32 = 0.1;
 const SCRATCH_ALIGN: u64 = 16;
 
 struct Diamond {
@@ -28,38 +28,101 @@ struct Diamond {
     join: Block,
     /// Whether no other edge leads to the join.
     owns_join: bool,
+    /// Whether the join becomes part of the branch's block.
+    absorbs_join: bool,
+    merged: Option<Merged>,
+}
+
+/// The branch in which an arm ends.
+struct Merged {
+    branch: Value,
+    side: usize,
+    /// Its target other than the join.
+    exit: Block,
+    /// What its counts will be once it stands for both branches.
+    counts: Option<Counts>,
 }
 
 pub fn run(context: &mut Context, func: &mut Function, flow: &mut ControlFlow) {
     if context.has_block_addresses || context.module.attributes_of(func.id).function.has(AttrFlags::STRICTFP) {
         return;
     }
-    let mut decided = FxHashSet::default();
-    // Loads and stores have a slot each, or a load would wait for the stores before it.
-    let mut scratch = [None; 2];
+    let (mut decided, mut scratch) = (FxHashSet::default(), [None; 2]);
     for _ in 0..ROUNDS {
-        let mut edges = vec![0; func.block_count()];
-        func.blocks().flat_map(|block| func.successors(block)).for_each(|target| edges[target.index()] += 1);
-        let found = flow.cfg.order().iter().filter_map(|&head| find(context, func, &edges, head));
-        let (diamonds, forks): (Vec<_>, Vec<_>) = found.filter(|(_, fork)| decided.insert(fork.site)).unzip();
-        let verdicts = model::decide(context, func, flow, &forks, true);
-        for ((diamond, fork), verdict) in diamonds.iter().zip(&forks).zip(&verdicts) {
-            context.remark(
-                Transform::BranchToSelect.name(),
-                func,
-                fork.site,
-                verdict.change,
-                verdict.reason,
-                verdict.costs,
-            );
-            if verdict.change {
-                rewrite(context.module, func, diamond, fork, &mut scratch);
-            }
-        }
-        if !verdicts.iter().any(|verdict| verdict.change) {
+        let (diamonds, forks) = candidates(context, func, flow, &decided);
+        if forks.is_empty() {
             return;
         }
-        context.refresh(func, flow);
+        decided.extend(forks.iter().map(|fork| fork.site));
+        let mut verdicts = model::decide(context, func, flow, &forks, true);
+        look_ahead(context, func, flow, &diamonds, &forks, &mut verdicts);
+        for ((diamond, fork), &Verdict { change, reason, costs }) in diamonds.iter().zip(&forks).zip(&verdicts) {
+            context.remark(Transform::BranchToSelect.name(), func, fork.site, change, reason, costs);
+            if change {
+                // A merged branch is a new question.
+                if let Some(merged) = &diamond.merged {
+                    decided.remove(&merged.branch);
+                }
+                flatten::run(context, func, diamond, fork, &mut scratch);
+            }
+        }
+        if verdicts.iter().any(|verdict| verdict.change) {
+            context.refresh(func, flow);
+        }
+    }
+}
+
+/// The branches that are not `decided` and could go now. Their rewrites do not overlap.
+fn candidates(
+    context: &Context,
+    func: &Function,
+    flow: &ControlFlow,
+    decided: &FxHashSet<Value>,
+) -> (Vec<Diamond>, Vec<Fork>) {
+    let mut edges = vec![0; func.block_count()];
+    func.blocks().flat_map(|block| func.successors(block)).for_each(|target| edges[target.index()] += 1);
+    let open = flow.cfg.order().iter().filter(|&&head| !decided.contains(&func.terminator(head)));
+    let found: Vec<_> = open.filter_map(|&head| find(context, func, &edges, head)).collect();
+    let heads: FxHashSet<Block> = found.iter().map(|(_, fork)| func.block_of(fork.site)).collect();
+    found.into_iter().filter(|(diamond, _)| !diamond.arms.iter().flatten().any(|arm| heads.contains(arm))).unzip()
+}
+
+/// Accepts a change that gains too little itself, if a second branch can then go and the two gain together: the one that it
+/// merges with, or the one round it. A copy of the function shows that.
+fn look_ahead(
+    context: &Context,
+    func: &Function,
+    flow: &ControlFlow,
+    diamonds: &[Diamond],
+    forks: &[Fork],
+    verdicts: &mut [Verdict],
+) {
+    let next = |index: usize| {
+        let (next, counts) = match (&diamonds[index].merged, flow.cfg.predecessors(func.block_of(forks[index].site))) {
+            (Some(merged), _) => (merged.branch, merged.counts?),
+            (None, &[parent]) => (func.terminator(parent), *context.counts.get(&func.terminator(parent))?),
+            _ => return None,
+        };
+        (!verdicts[index].change && counts.miss_rate() > MIN_NEXT_MISS).then_some((next, index))
+    };
+    let blockers: FxHashMap<Value, usize> = (0..forks.len()).filter_map(next).collect();
+    if blockers.is_empty() {
+        return;
+    }
+    let (mut func, mut flow, mut scratch) = (func.clone(), ControlFlow::default(), [None; 2]);
+    let context = &mut Context { counts: context.counts.clone(), remarks: None, ..*context };
+    let tried: FxHashSet<usize> = blockers.values().copied().collect();
+    for index in (0..forks.len()).filter(|index| verdicts[*index].change || tried.contains(index)) {
+        flatten::run(context, &mut func, &diamonds[index], &forks[index], &mut scratch);
+    }
+    context.refresh(&mut func, &mut flow);
+    let later = candidates(context, &func, &flow, &FxHashSet::default()).1;
+    for (fork, next) in later.iter().zip(model::decide(context, &func, &flow, &later, true)) {
+        let Some(verdict) = blockers.get(&fork.site).map(|&index| &mut verdicts[index]) else { continue };
+        let (before, after) = (verdict.costs[0], next.costs[1]);
+        if next.change && (before - after) * context.tuning.loop_relative_gain >= before {
+            *verdict = Verdict { change: true, reason: "another branch can then go too", costs: [before, after] };
+        }
     }
 }
 
@@ -71,19 +134,26 @@ fn find(context: &Context, func: &Function, edges: &[u32], head: Block) -> Optio
     if first == second || odds.evidence != Evidence::Measured && !context.is_forced() {
         return None;
     }
-    let exit = |arm: Block| {
-        (edges[arm.index()] == 1 && func[func.terminator(arm)].op == Op::Jump).then(|| func.successors(arm)[0])
+    let exits = |arm: Block| {
+        let is_plain = edges[arm.index()] == 1 && matches!(func[func.terminator(arm)].op, Op::Jump | Op::Branch);
+        if is_plain { func.successors(arm) } else { &[] }
     };
-    let (arms, join) = match (exit(first), exit(second)) {
-        (Some(join), Some(other)) if join == other => ([Some(first), Some(second)], join),
-        (Some(join), _) if join == second => ([Some(first), None], join),
-        (_, Some(join)) if join == first => ([None, Some(second)], join),
+    let (arms, join) = match (exits(first), exits(second)) {
+        (&[join], others) | (others, &[join]) if others.contains(&join) => ([Some(first), Some(second)], join),
+        (exits, _) if exits.contains(&second) => ([Some(first), None], second),
+        (_, exits) if exits.contains(&first) => ([None, Some(second)], first),
         _ => return None,
     };
-    if edges[join.index()] > MAX_JOIN_EDGES {
+    let branching = (0..2).find_map(|side| Some((side, arms[side].filter(|&arm| exits(arm).len() == 2)?)));
+    let exit = match branching {
+        Some((_, arm)) => Some(*exits(arm).iter().find(|&&exit| exit != join)?),
+        None => None,
+    };
+    let has_few_edges = |block: &Block| edges[block.index()] <= MAX_JOIN_EDGES;
+    if !has_few_edges(&join) || !exit.iter().all(has_few_edges) {
         return None;
     }
-    let body = |arm| func.instructions(arm).take_while(|&value| func[value].op != Op::Jump).take(MAX_SIZE + 1);
+    let body = |arm| func.instructions(arm).take_while(|&value| !func[value].op.is_terminator()).take(MAX_SIZE + 1);
     let sides: [Vec<Value>; 2] = arms.map(|arm| arm.into_iter().flat_map(body).collect());
     let from = arms.map(|arm| arm.unwrap_or(head));
     let results = func.phis(join).map(|phi| (phi, from.map(|block| func.incoming(phi, block))));
@@ -91,11 +161,36 @@ fn find(context: &Context, func: &Function, edges: &[u32], head: Block) -> Optio
     let can_move =
         |&value: &Value| is_speculatable(context.module, func, value) || can_redirect(context.module, func, value);
     // A select of anything wider than a register becomes a branch again.
+    let can_select = |ty| is_word(ty) || is_float_word(ty) && context.target.timing.float_select != FloatSelect::Branch;
     let is_legal = sides.iter().all(|side| side.len() <= MAX_SIZE && side.iter().all(can_move))
         && results.len() <= MAX_SIZE
-        && results.iter().all(|result| is_word(func.ty(result.0)));
-    let fork = Fork { site, test: Test::Value(func[site].args[0]), odds, results, sides };
-    is_legal.then_some((Diamond { arms, join, owns_join: edges[join.index()] == 2 }, fork))
+        && results.iter().all(|result| can_select(func.ty(result.0)));
+    let mut fork = Fork { site, test: Test::Value(func[site].args[0]), odds, results, sides, passed_on: 0.0 };
+    let owns_join = edges[join.index()] == 2;
+    let absorbs_join = owns_join && exit.is_none() && func.successors(join).iter().all(has_few_edges);
+    let mut diamond = Diamond { arms, join, owns_join, absorbs_join, merged: None };
+    if let Some(((side, arm), exit)) = branching.zip(exit) {
+        let inner = func.terminator(arm);
+        let counts = context.counts.get(&site).zip(context.counts.get(&inner));
+        let counts = counts.map(|(outer, own)| {
+            let merged = merged_counts(*outer, *own, func.targets(inner)[0] == exit);
+            fork.passed_on = merged.missed.saturating_sub(own.missed) as f32 / outer.executed.max(1) as f32;
+            merged
+        });
+        (counts.is_some() || context.is_forced()).then_some(())?;
+        diamond.merged = Some(Merged { branch: inner, side, exit, counts });
+    }
+    is_legal.then_some((diamond, fork))
+}
+
+/// The counts of an `inner` branch once it also stands for the `outer` one. It misses no more than both did, nor much more often
+/// than its rarer outcome comes.
+fn merged_counts(outer: Counts, inner: Counts, leaves_if_true: bool) -> Counts {
+    let left = inner.negated_if(!leaves_if_true).taken.min(outer.executed);
+    let rare = left.min(outer.executed - left);
+    let missed = outer.missed.saturating_add(inner.missed).min(rare.saturating_add(rare / 8)).min(outer.executed / 2);
+    let cache_misses = outer.cache_misses.saturating_add(inner.cache_misses);
+    Counts { executed: outer.executed, taken: left, missed, cache_misses }.negated_if(!leaves_if_true)
 }
 
 /// Whether a scratch slot can stand in for the memory that an instruction accesses.
@@ -107,104 +202,10 @@ fn can_redirect(module: &Module, func: &Function, value: Value) -> bool {
             || func[address].op == Op::Argument
                 && module.attributes_of(func.id).param(func[address].data as usize).has(AttrFlags::SWIFT_ERROR)
             || module.data_layout.as_deref().is_some_and(|layout| layout.split('-').any(|part| part.starts_with('A')));
-        (is_word(ty) || ty == Type::F32 || ty == Type::F64)
+        (is_word(ty) || is_float_word(ty))
             && module.types.store_size(ty) <= 8
             && node.align() <= SCRATCH_ALIGN
             && func.ty(address) == Type::PTR
             && !is_special
     })
-}
-
-fn rewrite(module: &Module, func: &mut Function, diamond: &Diamond, fork: &Fork, scratch: &mut [Option<Value>; 2]) {
-    let (branch, join) = (fork.site, diamond.join);
-    // An earlier rewrite may have moved the branch to another block.
-    let (head, condition, location) = (func.block_of(branch), func[branch].args[0], func.location(branch));
-    let weights = func.attachment(branch, AttachmentKind::PROF);
-    let select = |func: &mut Function, [if_true, if_false]: [Value; 2]| {
-        let select = Builder::before(module, func, branch).select(condition, if_true, if_false);
-        mark_unpredictable(func, select);
-        weights.inspect(|&weights| func.attach(select, AttachmentKind::PROF, weights));
-        select
-    };
-    for (side, values) in fork.sides.iter().enumerate() {
-        for &value in values {
-            if let Some((position, _)) = plain_access(func, value) {
-                let slot = *scratch[position]
-                    .get_or_insert_with(|| Builder::before(module, func, branch).alloca(Type::I64, SCRATCH_ALIGN));
-                let mut addresses = [slot; 2];
-                addresses[side] = func[value].args[position];
-                func[value].args[position] = select(func, addresses);
-            }
-            func.unlink(value);
-            func.insert(Position::Before(branch), value);
-            // What the attachments promise, and the source line, hold on one side only.
-            func[value].flags.remove(Flags::ANNOTATED);
-            func.set_location(value, location);
-        }
-    }
-
-    let from = diamond.arms.map(|arm| arm.unwrap_or(head));
-    for phi in func.phis(join).collect::<Vec<_>>() {
-        let values = from.map(|block| func.incoming(phi, block).expect("a phi has a value for each edge"));
-        let value = if values[0] == values[1] {
-            values[0]
-        } else {
-            count(module, func, branch, values).unwrap_or_else(|| select(func, values))
-        };
-        let others = func.operands(phi).iter().zip(func.targets(phi)).filter(|(_, block)| !from.contains(block));
-        let (operands, blocks): (Vec<Value>, Vec<Block>) = others.chain([(&value, &head)]).unzip();
-        func.set_operands_and_targets(phi, &operands, &blocks);
-        if diamond.owns_join {
-            func.replace(phi, value);
-        }
-    }
-
-    let jump = Builder { location, ..Builder::at_end(module, func, head) }.jump(join);
-    for arm in diamond.arms.into_iter().flatten() {
-        // All the arm's debug records are before its jump by now. They too hold on one side only.
-        let end = func.terminator(arm);
-        let is_value = |&index: &usize| matches!(func.records()[index].kind, RecordKind::Value | RecordKind::Assign);
-        forget_values(func, func.records_before(end).filter(is_value).collect());
-        func.hand_over_records(end, jump);
-        for (kind, node) in func.attachments(end).to_vec() {
-            func.attach(jump, kind, node);
-        }
-        func.remove_block(arm);
-    }
-    func.remove(branch);
-    if diamond.owns_join {
-        absorb(func, jump, join);
-    }
-}
-
-/// Chooses between `x + 1` and `x` by adding the condition, which keeps a select off the counter's loop-carried path.
-fn count(module: &Module, func: &mut Function, branch: Value, values: [Value; 2]) -> Option<Value> {
-    let side = (0..2).find(|&side| {
-        let node = &func[values[side]];
-        node.op == Op::Add && node.args[0] == values[1 - side] && func.as_int(node.args[1]) == Some(1)
-    })?;
-    let (condition, base, ty) = (func[branch].args[0], values[1 - side], func.ty(values[side]));
-    let mut b = Builder::before(module, func, branch);
-    let condition = if side == 0 { condition } else { b.binary_int(Op::Xor, condition, 1) };
-    let step = b.cast(Op::ZExt, condition, ty);
-    mark_unpredictable(b.func, step);
-    Some(b.binary(Op::Add, base, step))
-}
-
-/// Replaces `jump` with the contents of its target, which has no phis and no other predecessor.
-fn absorb(func: &mut Function, jump: Value, target: Block) {
-    let head = func.block_of(jump);
-    let mut successors = func.successors(target).to_vec();
-    successors.sort_unstable();
-    successors.dedup();
-    successors.into_iter().for_each(|successor| func.rename_predecessor(successor, target, head));
-    // The last instruction of a block takes its debug records along.
-    let mut position = Position::End(head);
-    while let Some(last) = func.terminator(target).get() {
-        func.unlink(last);
-        func.insert(position, last);
-        position = Position::Before(last);
-    }
-    func.remove(jump);
-    func.remove_block(target);
 }

@@ -152,6 +152,11 @@ pub fn is_word(ty: Type) -> bool {
     !ty.is_vector() && (ty.is_ptr() || ty.is_int() && ty.bits() <= 64)
 }
 
+/// Whether the type is a float whose bits fit a general register.
+pub fn is_float_word(ty: Type) -> bool {
+    ty == Type::F32 || ty == Type::F64
+}
+
 /// The block's choices, gathered by test. The sets, and the choices in each, are in the block's order.
 pub fn sets(func: &Function, block: Block) -> Vec<Vec<Choice>> {
     let known: FxHashSet<Test> =

@@ -1,6 +1,6 @@
 //! Tidies up after a rewrite: instructions that have lost their uses, and debug records that have lost their values.
 
-use brisel_ir::{DebugRecord, Entity, Function, Op, Value};
+use brisel_ir::{Block, DebugRecord, Entity, Function, Op, Value};
 
 /// By value.
 pub fn count_uses(func: &Function) -> Vec<u32> {
@@ -40,5 +40,13 @@ pub fn forget_values(func: &mut Function, records: Vec<usize>) {
     for index in records {
         let values = func.records()[index].values.clone();
         func.records_mut()[index].values = values.into_iter().map(|value| func.poison(func.ty(value))).collect();
+    }
+}
+
+/// Has the `phis` name the last piece of each block that was split, by the block's index. Doing so at each split would cost a
+/// phi's length every time.
+pub fn follow_splits(func: &mut Function, phis: Vec<Value>, last_pieces: &[Block]) {
+    for phi in phis {
+        func.targets_mut(phi).iter_mut().for_each(|from| *from = last_pieces[from.index()].get().unwrap_or(*from));
     }
 }

@@ -34,6 +34,12 @@ impl Counts {
         self.share(self.cache_misses)
     }
 
+    /// As a branch's weights.
+    pub fn weights(self) -> [u32; 2] {
+        let scale = self.executed / u64::from(u32::MAX) + 1;
+        [self.taken, self.negated_if(true).taken].map(|count| (count / scale) as u32)
+    }
+
     /// The counts of the opposite condition, if `negated`.
     pub fn negated_if(self, negated: bool) -> Counts {
         if negated { Counts { taken: self.executed.saturating_sub(self.taken), ..self } } else { self }

@@ -63,6 +63,10 @@ impl Costs {
         }
     };
 
+    /// A target that LLVM compiles for. It knows better than arithmetic here how to choose between two constants.
+    pub const LLVM: Costs =
+        Costs { integer: Prices { constant_select: Some(1), ..Costs::UNIFORM.integer }, ..Costs::UNIFORM };
+
     /// POWER8 and later, as brisel selects instructions for them. The selector plans a select of constants together with its
     /// compare, and treats a select of conditions as logic already. A select of floats is a branch.
     pub const POWER: Costs = {

@@ -1,11 +1,13 @@
 //! Target-independent passes that choose between branches and selects.
 
+mod access;
 mod branch_to_select;
 mod choices;
 mod chr;
 mod cleanup;
 mod context;
 mod costs;
+mod heat;
 mod model;
 mod passes;
 mod profile;
@@ -14,6 +16,7 @@ mod select_combines;
 mod select_to_branch;
 mod target;
 mod tuning;
+mod unpredictable;
 
 pub use chr::has_weighted_checks;
 pub use context::{Context, Counts};
@@ -22,5 +25,5 @@ pub use passes::Transform;
 pub use profile::{FunctionProfile, Instrumenter, Profile, SiteProfile};
 pub use remark::{Place, Printable, Remark, Survey};
 pub use select_combines::SelectCombiner;
-pub use target::{Target, Timing};
+pub use target::{FloatSelect, Target, Timing};
 pub use tuning::Tuning;

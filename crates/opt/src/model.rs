@@ -7,6 +7,7 @@
 //! costed alone, as if it were on the critical path.
 
 use crate::choices::Test;
+use crate::heat::{Heat, MIN_EXECUTIONS};
 use crate::{Context, Timing};
 use brisel_ir::analysis::{ControlFlow, Loop};
 use brisel_ir::metadata::AttachmentKind;
@@ -20,8 +21,8 @@ const MAX_LOOP_SIZE: usize = 400;
 const MAX_LOOP_FORKS: usize = 24;
 /// The first half of the iterations fills the pipeline, and the second is timed.
 const ITERATIONS: usize = 8;
-/// The simulated predictor is still learning at a site that ran less often.
-pub const MIN_EXECUTIONS: u64 = 1000;
+/// A block that this share of the iterations reaches is taken to run in all.
+const CERTAIN: f32 = 0.9;
 /// Fewer cycles than this are no difference.
 const NOISE: f32 = 0.2;
 
@@ -78,6 +79,8 @@ pub struct Fork {
     pub results: Vec<(Value, [Option<Value>; 2])>,
     /// The instructions that a branch runs on one side only, in order.
     pub sides: [Vec<Value>; 2],
+    /// The misses that some other branch makes instead if the fork is no branch, for each run of it.
+    pub passed_on: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -115,7 +118,7 @@ pub fn decide(
     for (fork, verdict) in forks.iter().zip(&mut verdicts) {
         if context.is_forced() {
             (verdict.change, verdict.reason) = (true, "it is forced");
-        } else if fork.odds.evidence == Evidence::Cold {
+        } else if fork.odds.evidence == Evidence::Cold || Heat::of(context, func, flow, fork.site) == Heat::Cold {
             (verdict.change, verdict.reason) = (false, "it hardly runs");
         }
     }
@@ -130,7 +133,9 @@ fn decide_alone(context: &Context, func: &Function, fork: &Fork, is_branch: bool
         .map(|side| side.iter().map(|&value| timing.latency(context.module, func, value)).sum::<f32>());
     let branch = timing.simple + odds.miss * timing.mispredict + odds.share(0) * work[0] + odds.share(1) * work[1];
     let width = (fork.results.len() + fork.sides[0].len() + fork.sides[1].len()) as f32 / timing.width;
-    let select = timing.select + work[0].max(work[1]) + width + (1.0 - odds.miss) * odds.cache_miss * timing.memory;
+    let latency = fork.results.iter().map(|result| timing.select_of(func.ty(result.0))).fold(timing.select, f32::max);
+    let waiting = (1.0 - odds.miss) * odds.cache_miss * timing.memory + fork.passed_on * timing.mispredict;
+    let select = latency + work[0].max(work[1]) + width + waiting;
     let costs = if is_branch { [branch, select] } else { [select, branch] };
     let (gain, cold) = (costs[0] - costs[1], usize::from(odds.taken > 0.5));
     let (change, reason) = if gain <= 0.0 {
@@ -159,8 +164,8 @@ enum Role {
     Merge,
     /// A branch that is not in question, with its miss rate.
     Branch(f32),
-    /// The test of a fork, and its branch if it has one.
-    Test(usize),
+    /// The test of a fork, and its branch if it has one. If not, it passes on some misses.
+    Test(usize, f32),
     Result(usize),
     /// Runs on one side of a fork.
     Side {
@@ -185,6 +190,8 @@ struct Simulation {
     steps: Vec<Step>,
     /// By fork, with the step of its test.
     forks: Vec<(Odds, usize)>,
+    /// By step, the last one that needs its result; `usize::MAX` if the next iteration does.
+    last_uses: Vec<usize>,
 }
 
 impl Simulation {
@@ -226,20 +233,43 @@ impl Simulation {
                 (timing.latency(context.module, func, value), timing.occupancy(context.module, func, value));
             steps.push(Step { role, weight: weight(value), latency, occupancy, inputs });
         }
+        // A load waits for a store to its address that every iteration makes.
+        let stores = body.iter().filter(|&&value| func[value].op == Op::Store && weight(value) > CERTAIN);
+        let stores: FxHashMap<Value, usize> = stores.map(|store| (func[*store].args[1], step_of[store])).collect();
+        for load in body.iter().filter(|&&value| func[value].op == Op::Load) {
+            let (address, step) = (func[*load].args[0], step_of[load]);
+            let store = stores.get(&address).filter(|&&store| store < step || !step_of.contains_key(&address));
+            steps[step].inputs.extend(store.map(|&store| (store, 1.0)));
+        }
+        let slow_loads = |test: Test, cache_miss: f32, steps: &mut [Step]| {
+            for (load, _) in test.feeding_loads(func).iter().filter_map(|load| input(load, 1.0)) {
+                steps[load].latency = steps[load].latency.max(timing.load + cache_miss * timing.memory);
+            }
+        };
+        for value in body.iter().filter(|&&value| matches!(func[value].op, Op::Branch | Op::Select)) {
+            let cache_miss = context.counts.get(value).map_or(0.0, |counts| counts.cache_miss_rate());
+            slow_loads(Test::Value(func[*value].args[0]), cache_miss, &mut steps);
+        }
         let mut tests = Vec::new();
         for (index, fork) in forks.iter().enumerate() {
             let (site, mut odds) = (step_of[&fork.site], fork.odds);
             let inputs: SmallVec<_> = fork.test.inputs().iter().filter_map(|operand| input(operand, 1.0)).collect();
-            if inputs.is_empty() && odds.evidence != Evidence::Measured {
+            if odds.evidence != Evidence::Measured && changes_once(func, flow, id, fork.test) {
                 odds.miss = 0.0;
             }
             let latency = if matches!(fork.test, Test::Compare(..)) { timing.compare } else { 0.0 };
             let weight = weight(fork.site);
-            steps[site - 1] = Step { role: Role::Test(index), weight, latency, occupancy: 2.0 / timing.width, inputs };
+            steps[site - 1] = Step {
+                role: Role::Test(index, fork.passed_on),
+                weight,
+                latency,
+                occupancy: 2.0 / timing.width,
+                inputs,
+            };
             (steps[site].role, steps[site].occupancy) = (Role::Plain, 0.0);
             for (result, arms) in &fork.results {
                 let arms = arms.iter().enumerate().filter_map(|(side, arm)| input(arm.as_ref()?, odds.share(side)));
-                let (latency, occupancy) = (timing.select, 1.0 / timing.width);
+                let (latency, occupancy) = (timing.select_of(func.ty(*result)), 1.0 / timing.width);
                 steps[*step_of.get(result)?] =
                     Step { role: Role::Result(index), weight, latency, occupancy, inputs: arms.collect() };
             }
@@ -251,12 +281,16 @@ impl Simulation {
                     (step.role, step.weight) = (Role::Side { fork: index, side, accesses_memory }, weight);
                 }
             }
-            for (load, _) in fork.test.feeding_loads(func).iter().filter_map(|load| input(load, 1.0)) {
-                steps[load].latency = steps[load].latency.max(timing.load + odds.cache_miss * timing.memory);
-            }
+            slow_loads(fork.test, odds.cache_miss, &mut steps);
             tests.push((odds, site - 1));
         }
-        Some(Simulation { timing, steps, forks: tests })
+        let mut last_uses = vec![0; steps.len()];
+        for (user, step) in steps.iter().enumerate() {
+            for &(input, _) in &step.inputs {
+                last_uses[input] = last_uses[input].max(if input < user { user } else { usize::MAX });
+            }
+        }
+        Some(Simulation { timing, steps, forks: tests, last_uses })
     }
 
     /// The cycles of an iteration in the steady state, given which forks are branches.
@@ -264,6 +298,8 @@ impl Simulation {
         let timing = &self.timing;
         let mut times = vec![0.0f32; self.steps.len()];
         let (mut front, mut ends) = (0.0f32, [0.0; ITERATIONS]);
+        // The steps of this iteration whose results may still be awaited.
+        let mut pending = Vec::<usize>::new();
         for end in &mut ends {
             for (index, step) in self.steps.iter().enumerate() {
                 let latest = step.inputs.iter().fold(front, |latest, input| latest.max(times[input.0]));
@@ -271,30 +307,40 @@ impl Simulation {
                     front + step.inputs.iter().map(|&(from, share)| (times[from] - front).max(0.0) * share).sum::<f32>()
                 };
                 let tested = |fork: usize| times[self.forks[fork].1];
-                let stall = |miss: f32, known: f32| miss * (known + timing.mispredict - front);
                 let done = latest + step.latency;
-                let (time, advance) = match step.role {
-                    Role::Plain => (done, step.occupancy),
-                    Role::Merge => (mean(), 0.0),
-                    Role::Branch(miss) => (done, step.occupancy + stall(miss, latest)),
-                    Role::Test(fork) if is_branch[fork] => {
-                        (done, step.occupancy + stall(self.forks[fork].0.miss, done))
-                    }
-                    Role::Test(_) => (done, 0.0),
-                    Role::Result(fork) if is_branch[fork] => (mean(), 0.0),
-                    Role::Result(fork) => (latest.max(tested(fork)) + step.latency, step.occupancy),
+                let (time, occupancy, miss) = match step.role {
+                    Role::Plain => (done, step.occupancy, 0.0),
+                    Role::Merge => (mean(), 0.0, 0.0),
+                    Role::Branch(miss) => (latest, step.occupancy, miss),
+                    Role::Test(fork, _) if is_branch[fork] => (done, step.occupancy, self.forks[fork].0.miss),
+                    Role::Test(_, passed_on) => (done, 0.0, passed_on),
+                    Role::Result(fork) if is_branch[fork] => (mean(), 0.0, 0.0),
+                    Role::Result(fork) => (latest.max(tested(fork)) + step.latency, step.occupancy, 0.0),
                     Role::Side { fork, side, .. } if is_branch[fork] => {
-                        (done, step.occupancy * self.forks[fork].0.share(side))
+                        (done, step.occupancy * self.forks[fork].0.share(side), 0.0)
                     }
                     // The address becomes a select.
                     Role::Side { fork, accesses_memory: true, .. } => {
-                        (latest.max(tested(fork)) + timing.select + step.latency, step.occupancy + 2.0 / timing.width)
+                        let time = latest.max(tested(fork)) + timing.select + step.latency;
+                        (time, step.occupancy + 2.0 / timing.width, 0.0)
                     }
-                    Role::Side { .. } => (done, step.occupancy),
+                    Role::Side { .. } => (done, step.occupancy, 0.0),
                 };
+                if miss > 0.0 {
+                    // After a miss nothing starts before the pipeline has filled again, however early its operands are.
+                    let delay = |ready: f32| miss * step.weight * (time + timing.mispredict - ready).max(0.0);
+                    pending.retain(|&from| self.last_uses[from] > index && times[from] > front);
+                    pending.iter().for_each(|&from| times[from] += delay(times[from]));
+                    front += delay(front);
+                }
                 times[index] = time;
-                front += advance * step.weight;
+                front += occupancy * step.weight;
+                if self.last_uses[index] > index {
+                    pending.push(index);
+                }
             }
+            // The next iteration's phis have the values that it needs.
+            pending.clear();
             // A result that no later iteration needs delays nothing.
             let carried =
                 self.steps.iter().zip(&times).filter(|(step, _)| matches!(step.role, Role::Merge | Role::Result(_)));
@@ -342,6 +388,25 @@ impl Simulation {
             Verdict { change: false, reason: "the loop would be no faster", costs: [after, changed] }
         };
         (0..count).map(verdict).collect()
+    }
+}
+
+/// Whether a test gives one answer throughout a loop, or compares a counter with a bound and so changes it only once or twice.
+fn changes_once(func: &Function, flow: &ControlFlow, id: Loop, test: Test) -> bool {
+    let is_fixed = |value: Value| !func[value].op.is_instruction() || !flow.loops.contains(id, func.block_of(value));
+    let before_step = |value: Value| {
+        let node = &func[value];
+        if node.op == Op::Add && func.as_int(node.args[1]).is_some() { node.args[0] } else { value }
+    };
+    let is_counter = |value: Value| {
+        let phi = before_step(value);
+        func[phi].op == Op::Phi
+            && func.block_of(phi) == flow.loops.header(id)
+            && matches!(*func.operands(phi), [a, b] if before_step(a) == phi || before_step(b) == phi)
+    };
+    match test {
+        Test::Value(condition) => is_fixed(condition),
+        Test::Compare(_, left, right) => [left, right].into_iter().all(|value| is_fixed(value) || is_counter(value)),
     }
 }
 

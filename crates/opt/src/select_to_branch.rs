@@ -4,10 +4,11 @@
 //! one joins only if its arms can be had there. The instructions that serve one arm alone sink into it. Each member becomes a
 //! phi under its old number, so its users need no change.
 
+use crate::access::Access;
 use crate::choices::{self, Arm, Choice, is_speculatable};
-use crate::cleanup::{count_uses, forget_values, remove_unused};
+use crate::cleanup::{count_uses, follow_splits, forget_values, remove_unused};
 use crate::model::{self, Evidence, Fork, Odds};
-use crate::{Context, Transform};
+use crate::{Context, FloatSelect, Transform, unpredictable};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::metadata::AttachmentKind;
 use brisel_ir::{AttrFlags, Block, Builder, Entity, Function, Module, Node, Op, Position, Value};
@@ -15,6 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most instructions that sink for one arm of one member.
 const MAX_SLICE: usize = 32;
+/// The most stores that a load sinks past.
+const MAX_STORES: usize = 8;
 /// A measured select is marked unpredictable if a branch would lose this many cycles.
 const CLEAR_LOSS: f32 = 1.0;
 
@@ -30,7 +33,10 @@ struct Spot {
 struct Planner<'a> {
     module: &'a Module,
     func: &'a Function,
+    flow: &'a ControlFlow,
     uses: Vec<u32>,
+    /// The instructions of the present block that write memory or may not return.
+    effects: Vec<Value>,
     spots: Vec<Spot>,
 }
 
@@ -42,7 +48,8 @@ pub fn run(context: &mut Context, func: &mut Function, flow: &ControlFlow) -> bo
         return false;
     }
     let spots = vec![Spot::default(); func.node_count()];
-    let mut planner = Planner { module: context.module, func, uses: count_uses(func), spots };
+    let mut planner =
+        Planner { module: context.module, func, flow, uses: count_uses(func), effects: Vec::new(), spots };
     let (groups, forks): (Vec<_>, Vec<_>) =
         flow.cfg.order().iter().flat_map(|&block| planner.groups(context, block)).unzip();
     let verdicts = model::decide(context, func, flow, &forks, false);
@@ -57,21 +64,29 @@ pub fn run(context: &mut Context, func: &mut Function, flow: &ControlFlow) -> bo
         );
     }
     let (mut sunk, mut conditions, mut joins) = (FxHashSet::default(), Vec::new(), Vec::new());
+    let phis = func.blocks().flat_map(|block| func.phis(block)).collect();
+    let mut last_pieces = vec![Block::NONE; func.block_count()];
     // Splitting a block from its end moves each instruction once.
     for ((group, fork), verdict) in groups.iter().zip(&forks).zip(&verdicts).rev() {
         if verdict.change {
             conditions.extend(group.iter().map(|choice| func.operands(choice.value)[0]));
             sunk.extend(fork.sides.iter().flatten().copied());
-            joins.push(rewrite(context, func, group, fork));
+            let head = func.block_of(fork.site);
+            let last = &mut last_pieces[head.index()];
+            let join = if last.is_none() { func.move_to_new_block(fork.site) } else { func.split_block(fork.site) };
+            *last = last.get().unwrap_or(join);
+            rewrite(context, func, group, fork, [head, join]);
+            joins.push(join);
         } else if fork.odds.evidence == Evidence::Measured && verdict.costs[1] - verdict.costs[0] >= CLEAR_LOSS {
             // Otherwise llc may make the branch after all.
             for choice in group {
-                mark_unpredictable(func, choice.value);
+                unpredictable::keep(context, func, choice.value);
             }
         }
     }
     let changed = !conditions.is_empty();
     if changed {
+        follow_splits(func, phis, &last_pieces);
         for join in joins {
             fold_steps(context.module, func, join, &mut conditions);
         }
@@ -84,15 +99,7 @@ pub fn run(context: &mut Context, func: &mut Function, flow: &ControlFlow) -> bo
     changed
 }
 
-/// Marks `value`, if it is a select or an extended condition.
-pub fn mark_unpredictable(func: &mut Function, value: Value) {
-    if matches!(func[value].op, Op::Select | Op::ZExt) {
-        let empty = func.metadata.add_tuple([]);
-        func.attach(value, AttachmentKind::UNPREDICTABLE, empty);
-    }
-}
-
-/// Where `x + zext(c)` now adds a phi of a constant and 0, adds the constant on its side only. The old phis go to `unused`.
+/// Where `x + zext(c)` now adds a phi of a step and 0, adds the step on its side only. The old phis go to `unused`.
 fn fold_steps(module: &Module, func: &mut Function, join: Block, unused: &mut Vec<Value>) {
     for value in func.instructions(join).collect::<Vec<_>>() {
         let Node { op: op @ (Op::Add | Op::Or | Op::Sub), args: [left, right, _], ty, .. } = func[value] else {
@@ -105,7 +112,9 @@ fn fold_steps(module: &Module, func: &mut Function, join: Block, unused: &mut Ve
         let (&[first, second], &[first_block, second_block]) = (func.operands(step), func.targets(step)) else {
             continue;
         };
-        let ((Some(0), Some(_)) | (Some(_), Some(0))) = (func.as_int(first), func.as_int(second)) else { continue };
+        if func.as_int(first) != Some(0) && func.as_int(second) != Some(0) {
+            continue;
+        }
         let location = func.location(value);
         let results = [(first, first_block), (second, second_block)].map(|(amount, block)| {
             let end = func.terminator(block);
@@ -126,10 +135,13 @@ impl Planner<'_> {
     /// In the order of their first members.
     fn groups(&mut self, context: &Context, block: Block) -> Vec<(Vec<Choice>, Fork)> {
         let func = self.func;
-        let (mut effects, mut last_slot) = (0, 0);
+        let mut last_slot = 0;
+        self.effects.clear();
         for (position, value) in (0..).zip(func.instructions(block)) {
-            self.spots[value.index()] = Spot { position, effects, is_choice: false };
-            effects += u32::from(!self.is_movable(value));
+            self.spots[value.index()] = Spot { position, effects: self.effects.len() as u32, is_choice: false };
+            if !self.is_movable(value) {
+                self.effects.push(value);
+            }
             if block == Block::ENTRY && func[value].op == Op::Alloca {
                 last_slot = position;
             }
@@ -156,6 +168,7 @@ impl Planner<'_> {
                         odds,
                         results: Vec::new(),
                         sides: Default::default(),
+                        passed_on: 0.0,
                     };
                     members.clear();
                     self.join(&mut fork, &members, &choice);
@@ -163,6 +176,13 @@ impl Planner<'_> {
                 }
                 members.insert(choice.value);
                 groups.last_mut().expect("the choice is in a group").0.push(choice);
+            }
+        }
+        for (_, fork) in &mut groups {
+            [0, 1].into_iter().for_each(|side| self.deepen(fork, side));
+            let has_float = fork.results.iter().any(|result| func.ty(result.0).is_float());
+            if has_float && context.target.timing.float_select == FloatSelect::Branch {
+                fork.passed_on = fork.odds.miss;
             }
         }
         groups.sort_unstable_by_key(|group| self.spots[group.1.site.index()].position);
@@ -189,6 +209,44 @@ impl Planner<'_> {
         true
     }
 
+    /// Adds to a side what its slices could not take one by one: values that they share, loads from before stores to other
+    /// places, and arithmetic from earlier blocks of the same loop.
+    fn deepen(&self, fork: &mut Fork, side: usize) {
+        let (func, taken) = (self.func, FxHashSet::from_iter(fork.sides[side].iter().copied()));
+        let arms = fork.results.iter().filter(|result| func[result.0].op == Op::Select);
+        let mut pending: Vec<Value> = arms.filter_map(|result| result.1[side]).collect();
+        pending.extend(fork.sides[side].iter().flat_map(|&value| func.operands(value)));
+        let (mut seen, mut found) = (FxHashMap::<Value, u32>::default(), Vec::new());
+        while let Some(value) = pending.pop().filter(|_| found.len() < MAX_SLICE) {
+            let count = seen.entry(value).or_default();
+            *count += 1;
+            if *count == self.uses[value.index()] && !taken.contains(&value) && self.can_sink(fork, value) {
+                found.push(value);
+                pending.extend(func.operands(value));
+            }
+        }
+        // Each was found after all its users.
+        fork.sides[side].splice(..0, found.into_iter().rev());
+    }
+
+    /// Whether a value from before a fork may be computed in it instead.
+    fn can_sink(&self, fork: &Fork, value: Value) -> bool {
+        let Planner { module, func, flow, .. } = *self;
+        let (spot, site) = (self.spots[value.index()], self.spots[fork.site.index()]);
+        if !func[value].op.is_instruction() || spot.is_choice || fork.test.inputs().contains(&value) {
+            return false;
+        }
+        let (from, to) = (func.block_of(value), func.block_of(fork.site));
+        if func[value].op != Op::Load {
+            return self.is_movable(value) && flow.loops.of(from) == flow.loops.of(to);
+        }
+        let access = |value| Access::of(module, func, value);
+        let Some(load) = access(value).filter(|_| from == to) else { return false };
+        let is_apart = |&effect: &Value| access(effect).is_some_and(|store| !store.may_overlap(module, func, &load));
+        let passed = self.effects.get(spot.effects as usize..site.effects as usize);
+        passed.is_some_and(|passed| passed.len() <= MAX_STORES && passed.iter().all(is_apart))
+    }
+
     /// The instructions that only `arm` needs, in order.
     fn slice(&self, fork: &Fork, members: &FxHashSet<Value>, arm: Option<Value>) -> Option<Vec<Value>> {
         let (func, site) = (self.func, self.spots[fork.site.index()]);
@@ -213,10 +271,9 @@ impl Planner<'_> {
     }
 }
 
-/// Returns the block where the sides meet.
-fn rewrite(context: &mut Context, func: &mut Function, group: &[Choice], fork: &Fork) -> Block {
-    let (module, head, location) = (context.module, func.block_of(fork.site), func.location(fork.site));
-    let join = func.split_block(fork.site);
+/// The block has been split before the group, into `head` and `join`.
+fn rewrite(context: &mut Context, func: &mut Function, group: &[Choice], fork: &Fork, [head, join]: [Block; 2]) {
+    let (module, location) = (context.module, func.location(fork.site));
     // The pin goes on a side that needs a block anyway, or else on the rarer one.
     let has_work = fork.sides.each_ref().map(|side| !side.is_empty());
     let pinned = if has_work[0] == has_work[1] { usize::from(fork.odds.taken > 0.5) } else { usize::from(has_work[1]) };
@@ -268,5 +325,4 @@ fn rewrite(context: &mut Context, func: &mut Function, group: &[Choice], fork: &
         func[choice.value] = func.node_with_targets(Op::Phi, func.ty(choice.value), &result, &from);
         func.insert(position, choice.value);
     }
-    join
 }

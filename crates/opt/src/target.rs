@@ -1,7 +1,18 @@
 //! A target is two tables: the prices of operations, and the timing of its processor.
 
 use crate::Costs;
-use brisel_ir::{Function, Intrinsic, Module, Op, Value};
+use crate::choices::is_float_word;
+use brisel_ir::{Function, Intrinsic, Module, Op, Type, Value};
+
+/// What becomes of a select of floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatSelect {
+    /// One instruction.
+    Native,
+    /// A branch, unless it is spelt as logic on vectors.
+    Masked,
+    Branch,
+}
 
 /// Latencies and penalties, in cycles.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +24,7 @@ pub struct Timing {
     pub simple: f32,
     pub compare: f32,
     pub select: f32,
+    pub float_select: FloatSelect,
     /// The instructions that it takes to join two conditions into one.
     pub logic: f32,
     /// Whether it is better to join them by arithmetic on 64-bit words.
@@ -37,6 +49,7 @@ const GENERIC: Timing = Timing {
     simple: 1.0,
     compare: 1.0,
     select: 1.0,
+    float_select: FloatSelect::Branch,
     logic: 1.0,
     joins_in_words: false,
     multiply: 3.0,
@@ -45,8 +58,15 @@ const GENERIC: Timing = Timing {
     load: 4.0,
     memory: 150.0,
 };
-const X86_64: Timing = Timing { mispredict: 16.0, load: 5.0, logic: 2.0, joins_in_words: true, ..GENERIC };
-const AARCH64: Timing = Timing { divide: 12.0, float: 3.0, ..GENERIC };
+const X86_64: Timing = Timing {
+    mispredict: 20.0,
+    load: 5.0,
+    float_select: FloatSelect::Masked,
+    logic: 2.0,
+    joins_in_words: true,
+    ..GENERIC
+};
+const AARCH64: Timing = Timing { divide: 12.0, float: 3.0, float_select: FloatSelect::Native, ..GENERIC };
 const POWER9: Timing = Timing {
     mispredict: 16.0,
     simple: 2.0,
@@ -65,14 +85,14 @@ impl Target {
     /// The tables for a triple and a CPU's name. What is not known gets generic ones.
     pub fn new(triple: &str, cpu: &[u8]) -> Target {
         let (costs, timing) = match triple.split('-').next().unwrap_or_default() {
-            "x86_64" | "amd64" => (Costs::UNIFORM, X86_64),
-            "aarch64" | "arm64" => (Costs::UNIFORM, AARCH64),
+            "x86_64" | "amd64" => (Costs::LLVM, X86_64),
+            "aarch64" | "arm64" => (Costs::LLVM, AARCH64),
             "powerpc64le" | "ppc64le" => match cpu {
                 b"pwr9" | b"power9" => (Costs::POWER, POWER9),
                 b"pwr10" | b"power10" | b"pwr11" | b"power11" => (Costs::POWER, POWER10),
                 _ => (Costs::POWER, POWER8),
             },
-            _ => (Costs::UNIFORM, GENERIC),
+            _ => (Costs::LLVM, GENERIC),
         };
         Target { costs, timing }
     }
@@ -84,6 +104,11 @@ const CALL_CYCLES: f32 = 20.0;
 impl Timing {
     /// A branch counts as this many instructions, since it also ends a group of fetched ones.
     pub const BRANCH_SLOTS: f32 = 2.0;
+
+    /// The latency of a select that is to stay free of branches.
+    pub fn select_of(&self, ty: Type) -> f32 {
+        if is_float_word(ty) { 3.0 * self.select } else { self.select }
+    }
 
     /// The cycles from an instruction's operands to its result.
     pub fn latency(&self, module: &Module, func: &Function, value: Value) -> f32 {
@@ -110,6 +135,7 @@ impl Timing {
             Op::Intrinsic => match node.intrinsic() {
                 Some(SMin | SMax | UMin | UMax) => self.compare + self.select,
                 Some(Intrinsic::Sqrt) => self.divide,
+                Some(Intrinsic::FMulAdd) => 1.5 * self.float,
                 _ if node.ty.is_void() => 0.0,
                 _ => self.multiply,
             },

@@ -65,9 +65,8 @@ fn isolate(context: &Context, func: &mut Function, scopes: &mut [Scope]) -> Vec<
         *jump = split(func, scope.checks[0].site);
         scope.blocks[0] = func.targets(*jump)[0];
     }
-    for phi in func.blocks().flat_map(|block| func.phis(block)).collect::<Vec<_>>() {
-        func.targets_mut(phi).iter_mut().for_each(|from| *from = last_pieces[from.index()].get().unwrap_or(*from));
-    }
+    let phis = func.blocks().flat_map(|block| func.phis(block)).collect();
+    cleanup::follow_splits(func, phis, &last_pieces);
     jumps.into_iter().map(|jump| func.block_of(jump)).collect()
 }
 

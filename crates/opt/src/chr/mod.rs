@@ -14,7 +14,7 @@ mod memory;
 mod repair;
 mod scope;
 
-use crate::model::MIN_EXECUTIONS;
+use crate::heat::Heat;
 use crate::{Context, Transform};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::metadata::AttachmentKind;
@@ -26,8 +26,6 @@ use scope::{Finder, Scope};
 const MAX_GUESSED_RUNS: f32 = 2.0;
 /// The same for a scope that is known to be hot.
 const HOT_RUNS: f32 = 128.0;
-/// LLVM calls a count hot if it is among those that make up this many millionths of a profile.
-const HOT_CUTOFF: u64 = 990_000;
 
 /// The way that a branch, switch or select nearly always goes.
 #[derive(Clone, Copy, Debug)]
@@ -154,28 +152,12 @@ fn is_listed(context: &Context, func: &Function) -> Option<bool> {
 
 /// How much a scope's cycles count against its size: how often it is taken to run, or 0 if it hardly runs.
 fn importance(context: &Context, func: &Function, flow: &ControlFlow, site: Value) -> f32 {
-    let (view, frequency) = (func.metadata_view(context.module), flow.frequencies.of(func.block_of(site)));
-    let entries = func.own_attachments.iter().find(|entry| entry.0 == AttachmentKind::PROF);
-    // A sample profile says -1 of a function that it knows nothing of.
-    let entries = entries.and_then(|entry| view.int(view.element(entry.1, 1))).filter(|&count| count != u64::MAX);
-    let measured = context.counts.get(&site).map(|counts| counts.executed as f32);
-    match measured.or(entries.map(|entries| entries as f32 * frequency)) {
+    match Heat::of(context, func, flow, site) {
         _ if is_urged(context) || is_listed(context, func) == Some(true) => HOT_RUNS,
-        Some(count) if count >= MIN_EXECUTIONS as f32 => HOT_RUNS,
-        Some(count) if hot_count(context.module).is_some_and(|hot| count >= hot.max(1) as f32) => HOT_RUNS,
-        Some(_) => 0.0,
-        None if context.module.attributes_of(func.id).function.has(AttrFlags::COLD) => 0.0,
-        None => frequency.min(MAX_GUESSED_RUNS),
+        Heat::Hot => HOT_RUNS,
+        Heat::Cold => 0.0,
+        Heat::Unknown => flow.frequencies.of(func.block_of(site)).min(MAX_GUESSED_RUNS),
     }
-}
-
-/// The least count that the module's profile summary calls hot.
-fn hot_count(module: &Module) -> Option<u64> {
-    let view = module.metadata_view();
-    let mut fields = view.elements(module.flag("ProfileSummary")?);
-    let details = fields.find(|&field| view.string(view.element(field, 0)) == Some(b"DetailedSummary"))?;
-    let mut rows = view.elements(view.element(details, 1));
-    view.int(view.element(rows.find(|&row| view.int(view.element(row, 0)) >= Some(HOT_CUTOFF))?, 1))
 }
 
 struct Rounds {

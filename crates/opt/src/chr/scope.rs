@@ -6,8 +6,9 @@
 //! stretch with the most gain for its size wins.
 
 use super::conjunction::{Conjunction, Term};
-use super::memory::{Access, Base, Memory};
+use super::memory::Memory;
 use super::{Bias, call_has, is_urged};
+use crate::access::{Access, Base};
 use crate::choices::is_speculatable;
 use crate::{Context, Timing, cleanup};
 use brisel_ir::analysis::{ControlFlow, Loop};

@@ -97,9 +97,7 @@ impl Profile {
                 site.members.iter().map(|&(value, negated)| (value, counts.negated_if(negated != first_negated))),
             );
             if func[first].op == Op::Branch && counts.executed > 0 && func.weights(module, first).is_none() {
-                let scale = counts.executed / u64::from(u32::MAX) + 1;
-                let weights = [counts.taken, counts.negated_if(true).taken].map(|count| (count / scale) as u32);
-                func.set_weights(module, first, &weights);
+                func.set_weights(module, first, &counts.weights());
             }
         }
         Some(found)
