@@ -56,7 +56,7 @@ pub fn run(context: &mut Context, func: &mut Function, flow: &mut ControlFlow) {
         decided.extend(forks.iter().map(|fork| fork.site));
         let mut verdicts = model::decide(context, func, flow, &forks, true);
         look_ahead(context, func, flow, &diamonds, &forks, &mut verdicts);
-        for ((diamond, fork), &Verdict { change, reason, costs }) in diamonds.iter().zip(&forks).zip(&verdicts) {
+        for ((diamond, fork), &Verdict { change, reason, costs, .. }) in diamonds.iter().zip(&forks).zip(&verdicts) {
             context.remark(Transform::BranchToSelect.name(), func, fork.site, change, reason, costs);
             if change {
                 // A merged branch is a new question.
@@ -119,9 +119,9 @@ fn look_ahead(
     let later = candidates(context, &func, &flow, &FxHashSet::default()).1;
     for (fork, next) in later.iter().zip(model::decide(context, &func, &flow, &later, true)) {
         let Some(verdict) = blockers.get(&fork.site).map(|&index| &mut verdicts[index]) else { continue };
-        let (before, after) = (verdict.costs[0], next.costs[1]);
-        if next.change && (before - after) * context.tuning.loop_relative_gain >= before {
-            *verdict = Verdict { change: true, reason: "another branch can then go too", costs: [before, after] };
+        let (costs, risk) = ([verdict.costs[0], next.costs[1]], verdict.risk + next.risk);
+        if next.change && model::is_worthwhile(context, costs, risk) {
+            *verdict = Verdict { change: true, reason: "another branch can then go too", costs, risk };
         }
     }
 }

@@ -181,14 +181,16 @@ impl Rounds {
                 continue;
             }
             let runs = importance(context, func, flow, site);
-            let (scope, estimate) = finder.grow(context, &self.settled, site, bias, runs);
-            let refusal = if !bias.is_enough(context) {
-                Some("the condition is not biased enough")
-            } else if self.obstacle.is_none() && runs == 0.0 {
-                Some("it hardly runs")
-            } else {
-                self.obstacle.or(estimate.refusal)
+            let hindrance = match bias.is_enough(context) {
+                true => self.obstacle.or((runs == 0.0).then_some("it hardly runs")),
+                false => Some("the condition is not biased enough"),
             };
+            // Only a remark needs the costs of what cannot be done.
+            if hindrance.is_some() && context.remarks.is_none() {
+                continue;
+            }
+            let (scope, estimate) = finder.grow(context, &self.settled, site, bias, runs);
+            let refusal = hindrance.or(estimate.refusal);
             let mut remark = |site, reason| {
                 context.remark(Transform::Chr.name(), func, site, refusal.is_none(), reason, estimate.cycles)
             };

@@ -25,6 +25,8 @@ const MAX_EDGES: usize = 64;
 const MAX_DEPTH: u32 = 12;
 /// The walk ends when later checks would have to gain this many cycles to pay for the size so far.
 const MAX_DEFICIT: f32 = 2.0;
+/// The walk also ends when it has had to leave out this many biased checks.
+const MAX_LEFT_OUT: u32 = 6;
 /// A check that costs this many instructions more than it saves is still taken, as it may lead to better ones.
 const TOLERANCE: f32 = 0.25;
 /// The size of an instruction that leaves no code. It is not 0, so that size bounds the walk.
@@ -132,6 +134,7 @@ struct Walk<'a, 'f> {
     inner: Option<(Loop, f32)>,
     /// Why the scope has no more checks.
     limit: &'static str,
+    left_out: u32,
     best: Option<(f32, Scope, Estimate)>,
 }
 
@@ -163,6 +166,7 @@ impl<'f> Finder<'f> {
             waiting: BTreeMap::new(),
             inner: None,
             limit: "too few biased checks follow it closely",
+            left_out: 0,
             best: None,
         };
         walk.run(bias);
@@ -232,7 +236,8 @@ impl Walk<'_, '_> {
     fn step(&mut self, value: Value, arrival: Arrival, first_bias: Option<Bias>) -> Option<()> {
         let (Finder { func, .. }, context) = (&*self.finder, self.context);
         let (func, op) = (*func, func[value].op);
-        let is_hopeless = self.size * self.price > MAX_DEFICIT + self.work.saved / context.target.timing.width;
+        let is_hopeless = self.size * self.price > MAX_DEFICIT + self.work.saved / context.target.timing.width
+            || self.left_out >= MAX_LEFT_OUT;
         if first_bias.is_none() && (is_hopeless || self.size > context.tuning.chr_max_size || !self.can_copy(value)) {
             return None;
         }
@@ -354,7 +359,7 @@ impl Walk<'_, '_> {
         };
         if let Some(reason) = refusal {
             self.scope.hoisted.drain(hoisted..).for_each(|(value, _)| self.finder.marks[value.index()].hoisted = None);
-            (self.work, self.limit) = (work, reason);
+            (self.work, self.limit, self.left_out) = (work, reason, self.left_out + 1);
             return false;
         }
         self.scope.checks.push(check);
