@@ -2,7 +2,7 @@
 //!
 //! POWER processors issue out of order, but they dispatch in order, so a load or a compare that stands late starts
 //! late. This is list scheduling by critical path. It runs after allocation, where it cannot add a spill or a copy: the
-//! same instructions run, in another order. A *region* is up to [`WINDOW`] instructions that may move, which bounds the
+//! same instructions run, in another order. A *region* is up to `WINDOW` instructions that may move, which bounds the
 //! work for each.
 
 mod footprint;
