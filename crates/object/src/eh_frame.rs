@@ -34,6 +34,7 @@ const CFA_OFFSET: u8 = 0x0e;
 const OFFSET_SIGNED: u8 = 0x11;
 
 /// Appends an unsigned LEB128 number.
+#[inline]
 pub fn write_unsigned(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -43,6 +44,7 @@ pub fn write_unsigned(out: &mut Vec<u8>, mut value: u64) {
 }
 
 /// Appends a signed LEB128 number.
+#[inline]
 pub fn write_signed(out: &mut Vec<u8>, mut value: i64) {
     while !(-0x40..0x40).contains(&value) {
         out.push(value as u8 | 0x80);

@@ -1,8 +1,8 @@
 //! The encodings that all of DWARF's sections share.
 
 use crate::model::{Header, Model, Place, Relocation, RelocationKind, SectionId, SymbolId};
+pub(super) use crate::write_signed as signed;
 use brisel_ir::{Error, Result};
-use gimli::leb128::write::Leb128;
 use object::elf;
 
 pub(super) const ADDRESS_SIZE: u8 = 8;
@@ -10,18 +10,7 @@ pub(super) const STRINGS: &str = ".debug_str";
 
 #[inline]
 pub(super) fn unsigned(bytes: &mut Vec<u8>, number: impl Into<u64>) {
-    match number.into() {
-        small @ ..0x80 => bytes.push(small as u8),
-        number => Leb128::unsigned(number).bytes().iter().for_each(|&byte| bytes.push(byte)),
-    }
-}
-
-#[inline]
-pub(super) fn signed(bytes: &mut Vec<u8>, number: i64) {
-    match number {
-        -0x40..0x40 => bytes.push(number as u8 & 0x7f),
-        _ => Leb128::signed(number).bytes().iter().for_each(|&byte| bytes.push(byte)),
-    }
+    crate::write_unsigned(bytes, number.into());
 }
 
 /// The contents of a section, or of a part of one.
