@@ -97,6 +97,8 @@ fn sizes_of_values() {
     for ty in ["[1048577 x i8]", "[4000000000 x i8]"] {
         assert_both_refused(&function(&format!("%a = load {ty}, ptr %p")), MESSAGE);
         assert_both_refused(&function(&format!("%a = call {ty} %p()")), MESSAGE);
+        let fill = format!("call void @llvm.experimental.memset.pattern(ptr %p, {ty} undef, i64 2, i1 true)");
+        assert_refused(&function(&fill), MESSAGE);
         assert_both_refused(&format!("define {ty} @f() {{ unreachable }}"), MESSAGE);
         assert_both_refused(&format!("define void @f({ty} %a) {{ ret void }}"), MESSAGE);
     }

@@ -1,6 +1,7 @@
 //! Input that is damaged, absurdly large or oddly spelled compiles or is refused, and is never an internal error.
 
 mod altered;
+mod findings;
 mod limits;
 mod mutate;
 mod spelling;

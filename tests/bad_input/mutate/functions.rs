@@ -42,6 +42,9 @@ const INSTRUCTIONS: &[(char, &str)] = &[
     ('I', "call #I @llvm.experimental.constrained.'fptosi|fptoui|lround'.x1(#F $F, $S)"),
     ('X', "call #X @llvm.ppc.'altivec.vperm|maddld|fsel|fnmsub.f64|vsx.xxpermx'(#X $X, #X $X, #X $X)"),
     ('X', "call #X @llvm.ppc.'altivec.vsl|bpermd|divde|vsx.xvmaxdp|altivec.vcfsx'(#X $X, #E $E)"),
+    ('X', "call #X @llvm.ppc.'popcntb|fnabs|fre|cdtbcd|altivec.vprtybw|vsx.xvrdpip|altivec.vupkhsb|mffsl'(#X $X)"),
+    ('J', "call #J @llvm.ppc.'cmpb|mulhd|rldimi|rlwnm|maxfl|test.data.class|unpack.longdouble'(#X $X, #I $I)"),
+    ('w', "call i32 @llvm.ppc.'altivec.vcmpequw.p|bcdadd.p|vsx.xvcmpeqdp.p'(i32 '0|3|9', #X $X, #X $X)"),
 ];
 
 /// The result, a colon, and the parameters. A digit is a small constant: an `i1`, `i32` or `i64`.

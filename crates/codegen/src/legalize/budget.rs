@@ -4,6 +4,7 @@
 //! with large values has those counted beforehand.
 
 use super::{Lowering, shape};
+use brisel_ir::analysis::Cfg;
 use brisel_ir::{Error, Function, Module, Op, Result, Type, Types, Value};
 use rustc_hash::FxHashMap;
 
@@ -29,23 +30,31 @@ pub(super) fn is_large(types: &Types, ty: Type) -> bool {
 #[inline]
 pub(super) fn check_result(module: &Module, func: &Function) -> Result<()> {
     let result = module.types.as_function(module.globals[func.id].value_type).map(|signature| signature.result);
-    let obstacle = result.filter(|&ty| ty.is_compound() && shape::is_oversized(&module.types, ty));
-    obstacle.and_then(|ty| shape::obstacle(&module.types, ty)).map_or(Ok(()), |what| Err(Error::unsupported(what)))
+    match result {
+        Some(ty) if ty.is_compound() && shape::is_oversized(&module.types, ty) => {
+            Err(Error::unsupported(shape::oversized()))
+        }
+        _ => Ok(()),
+    }
 }
 
-/// Counts the parts of every definition and use of a large value.
+/// Refuses oversized values, and counts the parts of every definition and use of a large one.
 #[cold]
-pub(super) fn check_parts(types: &Types, func: &Function) -> Result<()> {
+pub(super) fn check_parts(types: &Types, func: &Function, cfg: &Cfg) -> Result<()> {
     let (mut counts, mut left) = (FxHashMap::default(), node_limit(func) * PARTS_PER_NODE);
-    let instructions = func.blocks().flat_map(|block| func.instructions(block));
+    let instructions = cfg.order().iter().flat_map(|&block| func.instructions(block));
     for value in func.arguments.iter().copied().chain(instructions) {
-        let operands: &[Value] = if func[value].op.is_instruction() { func.operands(value) } else { &[] };
-        // A member is taken out without touching the others.
-        let operands = if func[value].op == Op::ExtractValue { &[] } else { operands };
-        for ty in operands.iter().chain([&value]).map(|&value| func.ty(value)) {
-            if is_large(types, ty) && !shape::is_oversized(types, ty) {
+        let (op, refuse) = (func[value].op, |what: &str| Error::unsupported(what).or_at(value));
+        let operands: &[Value] = if op.is_instruction() { func.operands(value) } else { &[] };
+        for &used in operands.iter().chain([&value]).filter(|&&used| is_large(types, func.ty(used))) {
+            let ty = func.ty(used);
+            if shape::is_oversized(types, ty) {
+                return Err(refuse(&shape::oversized()));
+            }
+            // A member is taken out without touching the others.
+            if op != Op::ExtractValue || used == value {
                 let count = *counts.entry(ty).or_insert_with(|| shape::part_count(types, ty));
-                left = left.checked_sub(count).ok_or_else(|| Error::unsupported(TOO_MUCH).or_at(value))?;
+                left = left.checked_sub(count).ok_or_else(|| refuse(TOO_MUCH))?;
             }
         }
     }

@@ -102,7 +102,7 @@ impl Legalizer {
             return Ok(false);
         }
         if has_large_values {
-            budget::check_parts(&module.types, func)?;
+            budget::check_parts(&module.types, func, cfg)?;
         }
         self.part_ranges.clear();
         self.part_pool.clear();

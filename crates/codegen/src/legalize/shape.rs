@@ -164,10 +164,14 @@ pub(super) fn is_oversized(types: &Types, ty: Type) -> bool {
     types.layout(ty).size > MAX_BYTES
 }
 
+pub(super) fn oversized() -> String {
+    format!("a value of more than {MAX_BYTES} bytes")
+}
+
 /// What keeps a value of type `ty` from being split, if anything does.
 pub(super) fn obstacle(types: &Types, ty: Type) -> Option<String> {
     match shape(ty) {
-        _ if is_oversized(types, ty) => Some(format!("a value of more than {MAX_BYTES} bytes")),
+        _ if is_oversized(types, ty) => Some(oversized()),
         Shape::Unsupported => Some(format!("the type `{ty:?}`")),
         Shape::Aggregate if types.member_count(ty).is_none() => Some("a target extension type".into()),
         Shape::Aggregate if types.as_struct(ty).is_none() => obstacle(types, members(types, ty).next()?.0),

@@ -77,7 +77,11 @@ impl Placement {
         }
         let piece = Piece { ty, ext: Ext::empty(), byval: None, reg: None, in_image: true, offset: 0, gpr_offset: 0 };
         if flags.contains(AttrFlags::NEST) {
-            self.pieces.push(Piece { reg: Some(Reg::gpr(11)), in_image: false, ..piece });
+            let reg = Some(Reg::gpr(11));
+            if self.pieces.iter().any(|earlier| earlier.reg == reg) {
+                return Err(Error::malformed("a call and its callee disagree on which parameter is `nest`"));
+            }
+            self.pieces.push(Piece { reg, in_image: false, ..piece });
         } else if flags.contains(AttrFlags::BYVAL) {
             let layout = types.layout(attributes.ty("byval").unwrap_or(Type::I8));
             let align = attributes.int("align").unwrap_or(8).max(8);

@@ -216,6 +216,11 @@ impl<'a> Context<'a> {
         if self.inline_assembly(call).is_some() {
             return Err(Error::unsupported("an `invoke` of inline assembly"));
         }
+        let callee = &self.func[self.func.operands(call)[0]];
+        let global = (callee.op == Op::Global).then(|| &self.module.globals[callee.global()]);
+        if let Some(global) = global.filter(|global| global.as_function().is_some_and(|it| it.intrinsic.is_some())) {
+            return Err(Error::unsupported(format_args!("an `invoke` of `{}`", global.name.escape_ascii())));
+        }
         let prepared = self.prepare_call(call)?;
         self.push_call(Opcode::Call, CallInfo { landing_pad, may_unwind: true, ..prepared.info }, &prepared.operands);
         Ok(prepared)

@@ -359,10 +359,17 @@ impl Context<'_> {
         Ok(())
     }
 
-    pub(super) fn landing_pad(&mut self, pad: Value) {
+    pub(super) fn landing_pad(&mut self, pad: Value) -> Result<()> {
+        let (func, listed) = (self.func, |entry: VReg| self.scratch.parts.get(entry.0 as usize));
+        let mut parts = std::iter::successors(listed(self.scratch.demands[pad].other), |&&(_, next)| listed(next));
+        let is_word = |value: Value| func.ty(value).is_void() || class_of(func.ty(value)) == Class::Int;
+        if !is_word(pad) || parts.any(|&(part, _)| func[part].data >= 2 || !is_word(part)) {
+            return Err(Error::unsupported("a `landingpad` that yields anything but two words"));
+        }
         let end = self.mir.blocks[self.block].params.end as usize;
         let exception = [self.mir.lists[end - 2], self.mir.lists[end - 1]];
         self.define_results(pad, &exception[..if self.func.ty(pad).is_void() { 2 } else { 1 }], Ext::empty());
+        Ok(())
     }
 
     /// Enters the types that a landing pad names in the function's table.

@@ -240,10 +240,7 @@ impl Context<'_> {
                 self.carry_chain(value);
                 return Ok(());
             }
-            Op::LandingPad => {
-                self.landing_pad(value);
-                return Ok(());
-            }
+            Op::LandingPad => return self.landing_pad(value),
             Op::CountStart => {
                 self.unary(brisel_isa::Op::Mtctr, node.args[0]);
                 return Ok(());

@@ -99,6 +99,7 @@ pub(super) fn check_attributes(
 fn check_set(types: &Types, set: &AttrSet, ty: Type) -> Result<()> {
     ensure!(!set.has(EXTENSIONS) || ty.scalar().is_int(), "`signext` and `zeroext` need an integer, not {ty:?}");
     ensure!(!set.flags().contains(EXTENSIONS), "`signext` and `zeroext` exclude each other");
+    ensure!(!set.has(AttrFlags::NEST) || ty.is_ptr(), "`nest` needs a pointer, not {ty:?}");
     if !set.has(IN_MEMORY) {
         return Ok(());
     }
