@@ -70,7 +70,15 @@ impl Context<'_> {
             return Some(self.add_number(sum, offset));
         }
         self.scratch.aliases.push((partial, sum));
-        None
+        // Some accesses, such as atomic ones of 128 bits, take only the whole.
+        self.scratch.demands[gep].reg.get()?;
+        Some(match offset {
+            0 => {
+                let base = self.reg(self.func.operands(gep)[0]);
+                self.op(Isa::Add, &[base, sum], 0)
+            }
+            _ => self.add_number(sum, offset),
+        })
     }
 
     pub(super) fn address(&mut self, pointer: Value) -> Address {
