@@ -116,17 +116,22 @@ impl Report {
     /// After an error, whatever `work` was changing must not be used again.
     pub(crate) fn run<T>(&mut self, pass: Pass, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let start = self.times.is_some().then(Instant::now);
-        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(internal_error(pass, &*panic)));
+        let result = catch_unwind(AssertUnwindSafe(work))
+            .unwrap_or_else(|panic| Err(Error::new(ErrorKind::Internal, panic_message(&*panic))));
         if let (Some(times), Some(start)) = (&mut self.times, start) {
             times[pass as usize] += start.elapsed();
         }
-        result
+        result.map_err(|error| blame(pass, error))
     }
 }
 
+/// Names the pass in an internal error.
 #[cold]
-fn internal_error(pass: Pass, panic: &(dyn Any + Send)) -> Error {
-    Error::new(ErrorKind::Internal, format!("the pass `{}` failed: {}", pass.name(), panic_message(panic)))
+fn blame(pass: Pass, error: Error) -> Error {
+    if error.kind() != ErrorKind::Internal {
+        return error;
+    }
+    Error::new(error.kind(), format!("the pass `{}` failed: {error}", pass.name())).at(error.location())
 }
 
 pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
@@ -143,5 +148,12 @@ mod tests {
         let error = Report::default().run::<()>(Pass::Select, || panic!("no rule for {}", 7)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Internal);
         assert_eq!(error.to_string(), "the pass `select` failed: no rule for 7");
+    }
+
+    #[test]
+    fn only_an_internal_error_names_the_pass() {
+        let message = |kind| Report::default().run::<()>(Pass::Allocate, || Err(Error::new(kind, "no"))).unwrap_err();
+        assert_eq!(message(ErrorKind::Internal).to_string(), "the pass `allocate` failed: no");
+        assert_eq!(message(ErrorKind::Malformed).to_string(), "no");
     }
 }

@@ -37,3 +37,15 @@ fn with_source_line(title: &str, name: &str, input: &[u8], offset: usize) -> Str
     let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
     renderer.render(&[Level::ERROR.primary_title(title).element(snippet)]) + "\n"
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bug_is_called_one_and_names_its_function() {
+        let error = Error::new(ErrorKind::Internal, "the pass `select` failed").in_function(b"f");
+        let expected = "error: a.ll: internal error (a bug in brisel) in function `f`: the pass `select` failed\n";
+        assert_eq!(render(&error, "a.ll", b""), expected);
+    }
+}
