@@ -7,6 +7,8 @@
 use crate::builds::{Bench, Build, PLAIN, Printed, Results};
 use crate::generate::Program;
 
+const CRASHED: &str = "crashed";
+
 pub struct Failure {
     pub build: Build,
     /// `None` if the build did not compile, link or finish.
@@ -30,20 +32,23 @@ struct Referee<'a> {
 }
 
 impl Referee<'_> {
-    /// What a build by LLVM gives for these functions. One that makes llc crash is found by halving, and left out.
+    /// What a build by LLVM gives for these functions. One that makes llc crash is found by halving, and left out, as
+    /// is one whose code crashes.
     fn ask(&mut self, functions: &[usize], build: &impl Fn(&mut Bench) -> Printed) -> Results {
         if functions.is_empty() {
             return Results::new();
         }
         self.bench.load(self.program.testing_only(functions).generate().text);
-        build(self.bench).unwrap_or_else(|message| {
+        let mut results = build(self.bench).unwrap_or_else(|message| {
             if let [function] = functions {
                 self.verdict.notes.push(format!("f{function}: {message}"));
                 return Results::new();
             }
             let (first, second) = functions.split_at(functions.len() / 2);
             [first, second].into_iter().flat_map(|half| self.ask(half, build)).collect()
-        })
+        });
+        results.retain(|_, line| line != CRASHED);
+        results
     }
 }
 
@@ -62,7 +67,7 @@ pub fn judge(bench: &mut Bench, program: &Program, builds: &[Build]) -> Verdict 
         return verdict;
     }
     let agree = |ours: &Results, theirs: &Results, function| {
-        ours.get(&function).is_some_and(|line| line != "crashed" && Some(line) == theirs.get(&function))
+        ours.get(&function).is_some_and(|line| line != CRASHED && Some(line) == theirs.get(&function))
     };
     let all_agree = |theirs: &Results, function| ours.iter().all(|(_, results)| agree(results, theirs, function));
 
