@@ -1,18 +1,14 @@
 //! IR from each release of LLVM, as text and as bitcode, optimized or not, with debug information and without.
 //!
-//! `BRISEL_CLANGS` and `BRISEL_RUSTCS` name other front ends, between colons; `scripts/other-releases` sets them.
+//! `BRISEL_CLANGS` names other clangs, between colons; `scripts/other-releases` sets it.
 
 #[path = "../support/mod.rs"]
 pub mod support;
 
-use support::{BRISEL, CLANG, CLANG_TARGET, Folder, RUST_TARGET, assert_contains};
+use support::{BRISEL, CLANG, CLANG_TARGET, Folder, assert_contains};
 
 fn fixture(name: &str) -> String {
     format!("{}/tests/front_ends/{name}", env!("CARGO_MANIFEST_DIR"))
-}
-
-fn front_ends(variable: &str, default: &str) -> Vec<String> {
-    std::env::var(variable).unwrap_or(default.into()).split(':').map(Into::into).collect()
 }
 
 /// Each level, with and without debug information, in each format.
@@ -32,10 +28,10 @@ fn check_clangs(name: &str, standard: &str) {
     let common = [CLANG_TARGET, standard, "-w", &source];
     folder.run(CLANG, &[&common[..], &["-c", "-o", "reference.o"]].concat());
     let expected = folder.link_and_run("power8", &["reference.o", "-lstdc++"]);
-    for clang in front_ends("BRISEL_CLANGS", "clang-16:clang-19") {
+    for clang in std::env::var("BRISEL_CLANGS").unwrap_or("clang-16:clang-19".into()).split(':') {
         for way @ [level, debug, format] in ways(["-g0", "-g"], ["-S", "-c"]) {
             let flags = [&format!("-O{level}"), debug, format, "-emit-llvm", "-o", "ir"];
-            folder.run(&clang, &[&common[..], &flags].concat());
+            folder.run(clang, &[&common[..], &flags].concat());
             assert_eq!(output(&folder, level, "-lstdc++"), expected, "{clang} {way:?}");
         }
     }
@@ -52,17 +48,14 @@ fn cxx_from_each_clang_runs() {
 }
 
 #[test]
-fn rust_from_each_rustc_runs() {
+fn rust_from_rustc_runs() {
     const EXPECTED: &str = "{3: 2535301200456458802993406410752, 4: 1267650600228229401496703205376, \
         5: 1267650600228229401496703205376} 615 (2147483647, 255, Less) Ok(253) 3 4 true\n";
     let (folder, source) = (Folder::new(), fixture("program.rs"));
-    for rustc in front_ends("BRISEL_RUSTCS", "rustc") {
-        folder.rust_runtime(&rustc);
-        for way @ [level, debug, format] in ways(["-Cdebuginfo=0", "-g"], ["--emit=llvm-ir=ir", "--emit=llvm-bc=ir"]) {
-            folder
-                .run(&rustc, &[&RUST_TARGET[..], &[&format!("-Copt-level={level}"), debug, format, &source]].concat());
-            assert_eq!(output(&folder, level, "libruntime.a"), EXPECTED, "{rustc} {way:?}");
-        }
+    folder.rust_runtime();
+    for way @ [level, debug, format] in ways(["-Cdebuginfo=0", "-g"], ["--emit=llvm-ir=ir", "--emit=llvm-bc=ir"]) {
+        folder.rustc(&[&format!("-Copt-level={level}"), debug, format, &source]);
+        assert_eq!(output(&folder, level, "libruntime.a"), EXPECTED, "{way:?}");
     }
 }
 

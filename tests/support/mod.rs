@@ -11,7 +11,7 @@ pub const GCC: &str = "powerpc64le-linux-gnu-gcc";
 pub const CLANG: &str = "clang-22";
 pub const CLANG_TARGET: &str = "--target=powerpc64le-linux-gnu";
 /// Makes one module of a crate that defines C's `main`; see [`Folder::rust_runtime`].
-pub const RUST_TARGET: [&str; 4] =
+const RUST_TARGET: [&str; 4] =
     ["--target=powerpc64le-unknown-linux-gnu", "--edition=2024", "--crate-type=staticlib", "-Ccodegen-units=1"];
 
 /// Turns a program that never ends into a failure.
@@ -65,10 +65,15 @@ impl Folder {
         message
     }
 
+    /// Runs rustc for POWER: the one that `BRISEL_RUSTC` names, or else the default.
+    pub fn rustc(&self, arguments: &[&str]) {
+        self.run(&std::env::var("BRISEL_RUSTC").unwrap_or("rustc".into()), &[&RUST_TARGET[..], arguments].concat());
+    }
+
     /// Makes `libruntime.a`, which holds Rust's standard library.
-    pub fn rust_runtime(&self, rustc: &str) {
+    pub fn rust_runtime(&self) {
         self.write("runtime.rs", "");
-        self.run(rustc, &[&RUST_TARGET[..], &["runtime.rs"]].concat());
+        self.rustc(&["runtime.rs"]);
     }
 
     /// Links objects, assembly and C with GCC, runs the program under QEMU, and returns what it prints.

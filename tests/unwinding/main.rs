@@ -3,7 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
-use support::{BRISEL, CLANG, CLANG_TARGET, Folder, GCC, RUST_TARGET};
+use support::{BRISEL, CLANG, CLANG_TARGET, Folder, GCC};
 
 const OBJECT: [&str; 2] = ["-relocation-model=pic", "-filetype=obj"];
 
@@ -39,8 +39,8 @@ fn exceptions_and_panics_cross_other_compilers_frames_and_libraries() {
     folder.run(GCC, &[&cxx[..], &["-DLINKS=by_gcc", "-o", "gcc.o"]].concat());
     folder.run(CLANG, &[&cxx[..], &[CLANG_TARGET, "-DLINKS=by_llc", "-o", "llc.o"]].concat());
     folder.run(CLANG, &[&cxx[..], &[CLANG_TARGET, "-DLINKS=by_brisel", "-emit-llvm", "-o", "brisel.bc"]].concat());
-    folder.run("rustc", &[&RUST_TARGET[..], &["-O", "--emit=llvm-bc", &fixture("chains.rs")]].concat());
-    folder.rust_runtime("rustc");
+    folder.rustc(&["-O", "--emit=llvm-bc", &fixture("chains.rs")]);
+    folder.rust_runtime();
     for level in ["-O0", "-O2"] {
         for module in ["brisel.bc", "chains.bc"] {
             folder.run(BRISEL, &[&[module, level], &OBJECT[..]].concat());
