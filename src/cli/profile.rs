@@ -1,7 +1,7 @@
 //! `brisel profile`: shows and merges profiles of predictability.
 
 use crate::opt::usage;
-use crate::{Failure, read, write};
+use crate::{Failure, read, warn, write};
 use brisel::Profile;
 use clap::Parser;
 use std::ffi::OsString;
@@ -41,6 +41,9 @@ pub fn load(files: &[PathBuf]) -> Result<Profile, Failure> {
     let mut profile = Profile::default();
     for file in files {
         let (name, bytes) = read(file)?;
+        if bytes.is_empty() {
+            warn(&name, &["the profile is empty: no run has added to it".into()]);
+        }
         profile.add_file(&bytes).map_err(|error| format!("error: {name}: {error}\n"))?;
     }
     Ok(profile)

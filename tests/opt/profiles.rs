@@ -106,6 +106,18 @@ fn a_killed_run_harms_nothing() {
 }
 
 #[test]
+fn what_a_first_run_leaves_before_its_header_opens_and_grows() {
+    let folder = with_endings();
+    shell(&folder, "prlimit --core=0 --fsize=0 ./endings 2>&1 | cat");
+    assert_eq!(fs::read(folder.path("brisel.profile")).unwrap(), []);
+    for command in ["profile show", "profile merge brisel.profile -o sum", "opt --profile brisel.profile first.ll"] {
+        assert_contains(&shell(&folder, &format!("brisel {command}")), "warning: brisel.profile: the profile is empty");
+    }
+    folder.run("./endings", &[]);
+    assert_eq!(steps(&folder, "sum brisel.profile", "own"), 1000);
+}
+
+#[test]
 fn the_conditions_of_a_macro_do_not_disturb_each_other() {
     let folder = built(HOST, "probe macro.c macro.o -g; link macro.o -o macro; ./macro");
     let table = shell(&folder, "brisel profile show");
@@ -139,7 +151,7 @@ fn profiles_merge_and_any_damage_is_an_error() {
         let mut damaged = file.clone();
         damaged[at] ^= 1;
         assert!(brisel::Profile::default().add_file(&damaged).is_err(), "byte {at}");
-        assert!(brisel::Profile::default().add_file(&file[..at]).is_err(), "{at} bytes");
+        assert_eq!(brisel::Profile::default().add_file(&file[..at]).is_err(), at > 0, "{at} bytes");
     }
     folder.write("cut", &file[..100]);
     for command in

@@ -53,8 +53,9 @@ fn take<'a>(words: &mut &'a [u64], count: u64) -> Option<&'a [u64]> {
 impl Profile {
     /// Adds the contents of a file. After an error, part of them may have been added.
     pub fn add_file(&mut self, bytes: &[u8]) -> Result<()> {
+        // A run may be killed, or find the disk full, between creating the file and writing its header.
         if bytes.is_empty() {
-            return Err(Error::malformed("the profile is empty: no run has added to it"));
+            return Ok(());
         }
         let words: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let [MAGIC, version, length, ..] = words[..] else {

@@ -70,7 +70,8 @@ fn shape(func: &Function) -> u64 {
 
 /// An intrinsic that was unknown when version 1 of the format was fixed keeps its hash, so that older profiles still apply.
 fn hashed_name(intrinsic: Intrinsic) -> &'static str {
-    if intrinsic == Intrinsic::StackAddress { Intrinsic::Other } else { intrinsic }.keyword()
+    let is_later = matches!(intrinsic, Intrinsic::ExtractLastActive | Intrinsic::StackAddress);
+    if is_later { Intrinsic::Other } else { intrinsic }.keyword()
 }
 
 /// A function's name in a profile. A local one is preceded by that of its source file, without the folders.
@@ -101,5 +102,18 @@ impl Profile {
             }
         }
         Some(found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+
+    /// The number is that of the first release's names, and must never change. List a new intrinsic in [`hashed_name`].
+    #[test]
+    fn shapes_know_the_same_intrinsics_as_the_first_profiles() {
+        let names = BTreeSet::from_iter(Intrinsic::ALL.iter().map(|&intrinsic| hashed_name(intrinsic)));
+        assert_eq!(Vec::from_iter(names).join(" ").bytes().map(u64::from).fold(1, mix), 0xdd5f_9155_f34f_05f1);
     }
 }
