@@ -70,6 +70,19 @@ fn the_report_ranks_plots_and_filters_and_text_stays_text() {
 }
 
 #[test]
+fn a_site_with_no_change_to_weigh_says_what_holds_it() {
+    let folder = trained();
+    let legend = |passes: &str| {
+        shell(&folder, &format!("brisel opt --profile brisel.profile {passes} --report report.html a.ll -o b.ll"));
+        let page = fs::read_to_string(folder.path("report.html")).unwrap();
+        assert_contains(&page, "it decides when its loop ends");
+        page.split_once("<fieldset>").unwrap().1.split_once("</fieldset>").unwrap().0.to_owned()
+    };
+    // Control height reduction looks at every branch, and finds no two checks to merge in this program.
+    assert_eq!(legend(""), legend("--passes=branch-to-select,select-to-branch"));
+}
+
+#[test]
 fn a_report_says_what_it_lacks() {
     let folder = trained();
     let report = |script: &str| {

@@ -82,6 +82,7 @@ impl Context<'_> {
     }
 
     /// Notes a decision about `site`, which must still be in place. `costs` are those without and with the change.
+    /// Returns the remark, if they are kept.
     pub fn remark(
         &mut self,
         pass: &'static str,
@@ -90,11 +91,10 @@ impl Context<'_> {
         taken: bool,
         reason: &'static str,
         costs: [f32; 2],
-    ) {
-        if let Some(mut remarks) = self.remarks.take() {
-            remarks.push(Remark::new(self, pass, func, site, taken, reason, costs));
-            self.remarks = Some(remarks);
-        }
+    ) -> Option<&mut Remark> {
+        let mut remarks = self.remarks.take()?;
+        remarks.push(Remark::new(self, pass, func, site, taken, reason, costs));
+        self.remarks.insert(remarks).last_mut()
     }
 
     /// Keeps LLVM from turning the arm that `b` is in into selects, with an empty statement of assembly.

@@ -90,6 +90,8 @@ pub struct Remark {
     pub pass: &'static str,
     /// Whether the code was changed.
     pub taken: bool,
+    /// Whether there was a change to weigh. If not, the reason says what stood in the way.
+    pub was_possible: bool,
     pub reason: &'static str,
     /// The symbol's name.
     pub function: Vec<u8>,
@@ -137,6 +139,7 @@ impl Remark {
         Remark {
             pass,
             taken,
+            was_possible: pass != Remark::SURVEY,
             reason,
             function: module.globals[func.id].name.to_vec(),
             site: site.0,
@@ -150,14 +153,15 @@ impl Remark {
         }
     }
 
-    /// Whether a pass weighed a change here.
+    /// Whether it comes from a pass.
     pub fn is_decision(&self) -> bool {
         self.pass != Remark::SURVEY
     }
 
     /// The cycles that the change saves: in the whole of the training, or without a profile each time that the site runs.
     pub fn gain(&self) -> f64 {
-        f64::from(self.cost_before - self.cost_after) * self.counts.map_or(1.0, |counts| counts.executed as f64)
+        let saved = if self.was_possible { self.cost_before - self.cost_after } else { 0.0 };
+        f64::from(saved) * self.counts.map_or(1.0, |counts| counts.executed as f64)
     }
 
     /// What was done, in a few words.
@@ -220,9 +224,10 @@ impl Survey {
         Survey { sites: sites.into_iter().filter_map(describe).collect() }
     }
 
-    /// Adds to the function's remarks one for each site that the passes have said nothing of.
+    /// Adds to the function's remarks one for each site where no pass had a change to weigh.
     pub fn finish(self, remarks: &mut Vec<Remark>) {
-        let weighed: FxHashSet<u32> = remarks.iter().map(|remark| remark.site).collect();
+        let weighed: FxHashSet<u32> =
+            remarks.iter().filter(|remark| remark.was_possible).map(|remark| remark.site).collect();
         let others = self.sites.into_iter().filter(|site| !site.1.iter().any(|value| weighed.contains(&value.0)));
         remarks.extend(others.map(|site| site.0));
     }

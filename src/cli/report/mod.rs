@@ -45,7 +45,7 @@ impl Site<'_> {
     fn outcome(&self) -> Outcome {
         match self.main() {
             remark if remark.taken => Outcome::Changed,
-            remark if remark.is_decision() => Outcome::Kept,
+            remark if remark.was_possible => Outcome::Kept,
             _ => Outcome::Fixed,
         }
     }
@@ -86,8 +86,13 @@ fn ranked(remarks: &[Remark]) -> Vec<Site<'_>> {
         sites[at].0.push(remark);
     }
     for Site(remarks) in &mut sites {
-        remarks.sort_by(|a, b| b.taken.cmp(&a.taken).then(b.gain().total_cmp(&a.gain())));
+        let weight = |remark: &Remark| (remark.taken, remark.was_possible, !remark.is_decision());
+        remarks.sort_by(|a, b| weight(b).cmp(&weight(a)).then(b.gain().total_cmp(&a.gain())));
     }
+    // A measured instruction that a pass only looked at is a copy of a listed site, or one of its selects.
+    sites.retain(|site| {
+        site.main().was_possible || !site.main().is_decision() || site.executed().is_none_or(|count| count == 0)
+    });
     sites.sort_by(|a, b| {
         let (a, b) = (a.order(), b.order());
         b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then((b.2, b.3).cmp(&(a.2, a.3)))

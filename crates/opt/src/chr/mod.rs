@@ -191,8 +191,12 @@ impl Rounds {
             }
             let (scope, estimate) = finder.grow(context, &self.settled, site, bias, runs);
             let refusal = hindrance.or(estimate.refusal);
+            let was_possible = bias.is_enough(context) && !scope.checks.is_empty();
             let mut remark = |site, reason| {
-                context.remark(Transform::Chr.name(), func, site, refusal.is_none(), reason, estimate.cycles)
+                let (pass, taken) = (Transform::Chr.name(), refusal.is_none());
+                if let Some(remark) = context.remark(pass, func, site, taken, reason, estimate.cycles) {
+                    remark.was_possible = was_possible;
+                }
             };
             remark(site, refusal.unwrap_or("the checks that start here are tested at once"));
             if refusal.is_none() {
