@@ -62,6 +62,16 @@ fn cc_leaves_the_files_and_messages_of_clang_and_usually_starts_it_once() {
 }
 
 #[test]
+fn cc_writes_in_the_working_directory_that_it_is_given() {
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    elsewhere.write("a.c", WARNS);
+    let flag = format!("-working-directory={}", elsewhere.path(".").display());
+    folder.run(BRISEL, &["cc", &flag, "-c", "a.c"]);
+    assert_contains(&folder.run(BRISEL, &["cc", &flag, "-S", "a.c", "-o", "-"]), "next:");
+    assert_eq!([folder, elsewhere].map(|folder| folder.run("ls", &[])), ["", "a.c\na.o\n"]);
+}
+
+#[test]
 fn cc_carries_flags_across_with_and_without_a_plan() {
     let folder = Folder::new();
     folder.write("a.c", "int count; long f(long x, long y) { return count + x % y; }");

@@ -71,13 +71,15 @@ impl<'a> BackEnd<'a> {
 
     pub fn run(self, clang: &Clang, bitcode: &[u8], output: &Path) -> Result<(), Failure> {
         let name = format!("the IR of {}", self.job.input().display());
+        let folder = self.job.value_of("-working-directory").filter(|_| output != "-");
+        let output = Path::new(folder.unwrap_or_default()).join(output);
         let compile = if self.instruments { crate::compile_instrumented } else { crate::compile };
         let contents = match &self.options {
             Some(options) => compile(&name, bitcode, options, &mut Report::default())
                 .map_err(|failure| self.failure_with_line(&name, options).unwrap_or(failure))?,
             None => self.through_llvm(clang, &name, bitcode)?,
         };
-        crate::write(output, &contents)
+        crate::write(&output, &contents)
     }
 
     /// Fails once more with debug information, since only that says at which line of the source the fault lies.
