@@ -1,8 +1,9 @@
 //! The verifier against modules that are wrong in one way each, and against near misses that are right.
 
-use brisel_ir::analysis::ControlFlow;
-use brisel_ir::{Function, Location, Result, Verifier, verify_module};
-use brisel_llvm::{ReadOptions, Scratch};
+mod common;
+
+use brisel_ir::{Location, Result};
+use brisel_llvm::ReadOptions;
 
 const DECLARATIONS: &str = "
     declare i32 @get()
@@ -13,14 +14,7 @@ const DECLARATIONS: &str = "
 
 fn verify(text: &str) -> Result<()> {
     let text = format!("{DECLARATIONS}{text}");
-    let (module, bodies) = brisel_llvm::read(text.as_bytes(), ReadOptions::default())?;
-    verify_module(&module)?;
-    let (mut func, mut scratch, mut verifier) = (Function::default(), Scratch::default(), Verifier::default());
-    for id in module.defined_functions() {
-        bodies.read(&module, id, &mut func, &mut scratch)?;
-        verifier.verify(&module, &func, &mut ControlFlow::default())?;
-    }
-    Ok(())
+    common::check(text.as_bytes(), ReadOptions::default())
 }
 
 /// A function around lines that `|` separates.

@@ -1,7 +1,9 @@
 //! The bitcode reader, on what LLVM's own assembler makes of `features.ll`.
 
-use brisel_ir::analysis::ControlFlow;
-use brisel_ir::{ErrorKind, Function, Location, Op, Result, Verifier, verify_module};
+#[path = "../common/mod.rs"]
+mod common;
+
+use brisel_ir::{ErrorKind, Function, Location, Op, Result};
 use brisel_llvm::{ReadOptions, Scratch, Writer};
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -20,14 +22,7 @@ fn assemble() -> Vec<u8> {
 }
 
 fn read_and_verify(bytes: &[u8]) -> Result<()> {
-    let (module, bodies) = brisel_llvm::read(bytes, ReadOptions { lossless: true })?;
-    verify_module(&module)?;
-    let (mut func, mut scratch, mut verifier) = (Function::default(), Scratch::default(), Verifier::default());
-    for id in module.defined_functions() {
-        bodies.read(&module, id, &mut func, &mut scratch)?;
-        verifier.verify(&module, &func, &mut ControlFlow::default())?;
-    }
-    Ok(())
+    common::check(bytes, ReadOptions { lossless: true })
 }
 
 #[test]
