@@ -2,7 +2,7 @@
 
 pub mod support;
 
-use support::{BRISEL, Folder};
+use support::{BRISEL, Folder, assert_contains};
 
 fn assembly_of(folder: &Folder, ir: &str) -> String {
     folder.write("a.ll", ir);
@@ -31,6 +31,22 @@ fn orderings_have_the_standard_fences() {
         ("cmpxchg ptr %p, i128 0, i128 0 acquire monotonic", "lqarx stqcx. lwsync"),
     ] {
         assert_eq!(accesses_of(instruction), expected, "{instruction}");
+    }
+}
+
+/// `lwat` and `ldat` read registers that they do not name: those after their result.
+#[test]
+fn operations_in_memory_get_their_operands() {
+    for (result, name, arguments, expected) in [
+        ("i32", "lwat", "i32 5, i32 1", &["li 9, 5", "lwat 8, 3, 1"][..]),
+        ("i64", "ldat.cond", "i32 24", &["ldat 8, 3, 24"]),
+        ("i64", "ldat.csne", "i64 5, i64 6", &["li 9, 5", "li 10, 6", "ldat 8, 3, 16"]),
+        ("void", "stwat", "i32 %x, i32 1", &["stwat 4, 3, 1"]),
+    ] {
+        let call = format!("call {result} @llvm.ppc.amo.{name}(ptr %p, {arguments})");
+        let ir = format!("define void @f(ptr %p, i32 %x) \"target-cpu\"=\"pwr9\" {{\n{call}\nret void\n}}");
+        let assembly = assembly_of(&Folder::new(), &ir);
+        expected.iter().for_each(|line| assert_contains(&assembly, line));
     }
 }
 

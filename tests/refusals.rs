@@ -27,6 +27,7 @@ fn what_the_manual_lists_is_refused_by_name() {
         ("-mspeculative-load-hardening", "speculative_load_hardening"),
         ("-fxray-instrument", "XRay"),
         ("-fexperimental-sanitize-metadata=covered", "!pcsections"),
+        ("-fsymbol-partition=part", "partition"),
         ("-mstack-alignment=64", "override-stack-alignment"),
     ];
     let class = "struct A { virtual int v(); }; int f(A *a) { return a->v(); } A *g() { return new A; }";
@@ -67,4 +68,13 @@ fn other_flags_compile_and_leave_their_mark() {
         folder.run(BRISEL, &COMPILE);
         assert_contains(&folder.run(BRISEL, &[COMPILE[0], COMPILE[1], "-o", "-"]), mark);
     }
+}
+
+/// clang 23 emits this for `-fsanitize-trap-loop`.
+#[test]
+fn a_loop_trap_branches_to_itself() {
+    let folder = Folder::new();
+    folder.write("a.ll", "define void @f() {\ncall void @llvm.looptrap()\nunreachable\n}");
+    folder.run(BRISEL, &["a.ll", "-filetype=obj"]);
+    assert_contains(&folder.run("powerpc64le-linux-gnu-objdump", &["-d", "a.o"]), "0:\t00 00 00 48");
 }

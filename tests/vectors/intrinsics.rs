@@ -28,7 +28,7 @@ const REFUSED: &[&str] = &[
     // Transactional memory.
     ".tabort", ".tbegin", ".tcheck", ".tend", ".trec", ".tresume", ".tsr", ".tsuspend", ".ttest", "et.t",
     // Those that only llc's own passes make, and those of other processors.
-    ".i128", ".fixed.addr", ".dcba", ".dcbi", ".dcbzl", "xvrl",
+    ".i128", ".dcba", ".dcbi", ".dcbzl", "xvrl",
 ];
 
 /// Parts of the names of those that must compile, but whose results cannot be compared.
@@ -48,6 +48,7 @@ fn constants(name: &str, index: usize, parameter: &str) -> Option<[i64; 2]> {
     Some(match index {
         0 if name.ends_with(".p") && is(&["vstri"]) => [0; 2],
         0 if name.ends_with(".p") => [1, 2],
+        0 if is(&[".fixed.addr"]) => [1, 3],
         0 if is(&["spr"]) => [256; 2],
         0 if is(&["mtfsb", ".dss"]) => [2, 3],
         1 if is(&["xxextractuw"]) => [0, 9],

@@ -6,8 +6,8 @@ use super::shape::{container, packing};
 use brisel_ir::IntPredicate::*;
 use brisel_ir::*;
 
-/// The code for a carry-less product grows with the square of its width.
-const MAX_CARRYLESS_BITS: u32 = 1024;
+/// The code for a formula that goes bit by bit grows with the square of the width.
+const MAX_SERIAL_BITS: u32 = 1024;
 
 impl Lowering<'_> {
     /// `None` if the intrinsic has no formula that suits its type.
@@ -81,7 +81,10 @@ impl Lowering<'_> {
                 self.split_bit_operation(intrinsic, args[0])
             }
             Ctlz | Cttz | Ctpop | Bswap | BitReverse => self.widen_bit_operation(node, intrinsic, args),
-            Clmul if ty.bits() <= MAX_CARRYLESS_BITS => self.carryless_product(args[0], args[1]),
+            Clmul if ty.bits() <= MAX_SERIAL_BITS => self.carryless_product(args[0], args[1]),
+            Pdep | Pext if ty == Type::I1 => self.binary(Op::And, args[0], args[1]),
+            Pdep if ty.bits() <= MAX_SERIAL_BITS => self.deposit_bits(args[0], args[1]),
+            Pext if ty.bits() <= MAX_SERIAL_BITS => self.extract_bits(args[0], args[1]),
             SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat | UDivFixSat => {
                 self.fixed_point(intrinsic, args)
             }
@@ -179,6 +182,33 @@ impl Lowering<'_> {
             product = self.binary(Op::Xor, product, term);
         }
         product
+    }
+
+    /// Spreads the low bits of `value` over the places that `mask` has set.
+    fn deposit_bits(&mut self, mut value: Value, mask: Value) -> Value {
+        let ty = self.ty(value);
+        (0..ty.bits()).fold(self.int(ty, 0), |result, place| {
+            let taken = self.bit_at(mask, place);
+            let bit = self.binary(Op::And, value, taken);
+            let placed = self.binary_int(Op::Shl, bit, place.into());
+            value = self.binary(Op::LShr, value, taken);
+            self.binary(Op::Or, result, placed)
+        })
+    }
+
+    /// Gathers the bits of `value` that `mask` has set at the low end.
+    fn extract_bits(&mut self, value: Value, mask: Value) -> Value {
+        let (ty, chosen) = (self.ty(value), self.binary(Op::And, value, mask));
+        (0..ty.bits()).rev().fold(self.int(ty, 0), |result, place| {
+            let (taken, bit) = (self.bit_at(mask, place), self.bit_at(chosen, place));
+            let raised = self.binary(Op::Shl, result, taken);
+            self.binary(Op::Or, raised, bit)
+        })
+    }
+
+    fn bit_at(&mut self, value: Value, place: u32) -> Value {
+        let lowered = self.binary_int(Op::LShr, value, place.into());
+        self.binary_int(Op::And, lowered, 1)
     }
 
     /// Computes in twice the width, rounding towards negative infinity.

@@ -40,6 +40,12 @@ impl Lowering<'_> {
                 let masked = self.binary(Op::And, address, mask);
                 self.bitcast(masked, ty)
             }
+            MaskedUDiv | MaskedSDiv | MaskedURem | MaskedSRem => {
+                let op = [Op::UDiv, Op::SDiv, Op::URem, Op::SRem][intrinsic as usize - MaskedUDiv as usize];
+                let one = self.int(ty, 1);
+                let divisor = self.select(args[2], args[1], one);
+                self.binary(op, args[0], divisor)
+            }
             LoadRelative => {
                 let index = self.resize(Op::SExt, args[1], Type::I64);
                 let entry = self.b.gep(Type::I8, args[0], &[index]);

@@ -113,6 +113,7 @@ impl Context<'_> {
                     None => _ = self.op(Isa::Trap, &[], 0),
                 }
             }
+            (Intrinsic::LoopTrap, _) => self.snippet(&[], Snippet::of(&[Inst::new(Isa::B, &[], 0)])),
             (Intrinsic::StackProtector, &[secret, slot]) => {
                 let Address::Slot(guard, 0) = self.address(slot) else {
                     return Err(Error::malformed("`llvm.stackprotector` needs an `alloca` of the entry block"));

@@ -1,12 +1,14 @@
-//! The intrinsics that reach into the machine: named registers, the rounding mode and `__builtin_setjmp`.
+//! The intrinsics that reach into the machine: named registers, the kind of processor, the rounding mode and `__builtin_setjmp`.
 
 use super::Context;
 use super::instructions::{SP, THREAD, TOC};
+use super::memory::Address;
 use crate::mir::registers::{BASE_POINTER, CALLEE_SAVED, CRS, FRAME_POINTER, GPRS, VSRS};
 use crate::mir::{Access, Class, Opcode, Operand, Snippet, VReg};
 use brisel_ir::metadata::MdId;
 use brisel_ir::{Error, Op, Result, Type, Value};
 use brisel_isa::{CrBit, Inst, Op as Isa, Reg, pack2};
+use brisel_object::Symbol;
 
 /// What the five words of `__builtin_setjmp`'s buffer hold, as in LLVM. The front end stores the stack pointer.
 const SAVED_REGISTERS: [(Reg, i64); 3] = [(FRAME_POINTER, 0), (Reg::TOC, 24), (BASE_POINTER, 32)];
@@ -49,6 +51,18 @@ impl Context<'_> {
         let (new, from) = (self.reg(new), Snippet::operand(0));
         self.snippet(&[Operand::new(new, Access::Use)], Snippet::of(&[Inst::new(Isa::Or, &[reg, from, from], 0)]));
         Ok(())
+    }
+
+    /// One of the words behind `__builtin_cpu_supports` and `__builtin_cpu_is`, which glibc keeps for each thread.
+    pub(super) fn processor_word(&mut self, which: Value) -> Option<VReg> {
+        const HWCAP: i64 = -0x7064;
+        const HWCAP2: i64 = -0x7068;
+        const PLATFORM: i64 = -0x705c;
+        let offset = *[HWCAP, HWCAP2, PLATFORM].get(self.func.as_int(which)?.checked_sub(1)? as usize)?;
+        // Naming this makes the link fail with a C library that does not fill those words in.
+        let promise = self.symbol_address(Symbol::Extern("__parse_hwcap_and_convert_at_platform"), 0, false);
+        self.snippet(&[Operand::new(promise, Access::Use)], Snippet::default());
+        Some(self.load_from(Type::I32, Address::Offset(THREAD, offset), false))
     }
 
     /// Makes the frame save every register that its caller may need, where a garbage collector finds them.

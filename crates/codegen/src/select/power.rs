@@ -83,8 +83,13 @@ impl<'a> Context<'a> {
                 let mode = self.reg(mode);
                 self.exchange_rounding(mode)
             }
-            ("amo.lwat", _) if ty == Type::I32 => return self.load_atomically(value, Isa::Lwat),
-            ("amo.ldat", _) if ty == Type::I64 => return self.load_atomically(value, Isa::Ldat),
+            ("fixed.addr.ld", &[which]) if ty == Type::I32 => return Ok(self.processor_word(which)),
+            ("amo.lwat" | "amo.lwat.cond" | "amo.lwat.csne", _) if ty == Type::I32 => {
+                return self.load_atomically(value, Isa::Lwat);
+            }
+            ("amo.ldat" | "amo.ldat.cond" | "amo.ldat.csne", _) if ty == Type::I64 => {
+                return self.load_atomically(value, Isa::Ldat);
+            }
             _ => return self.by_table(value, name),
         }))
     }
@@ -184,6 +189,10 @@ impl<'a> Context<'a> {
             match (op, ty) {
                 (Isa::Xsiexpdp, Type::F64) => Some(self.held_in(input, Class::Int)),
                 (Isa::Xsiexpqp, Type::I64) => Some(self.held_in(input, Class::Vector)),
+                // Their counts come from part of a vector.
+                (Isa::BcdsDot | Isa::BcdsrDot | Isa::BcdusDot | Isa::BcdtruncDot | Isa::BcdutruncDot, Type::I32) => {
+                    Some(self.splat(input))
+                }
                 // These read all 64 bits.
                 (Isa::Vclrlb | Isa::Vclrrb | Isa::Mtspr, Type::I32) if register.class == RegClass::Gpr => {
                     Some(self.extended(input, Ext::ZERO))
@@ -246,23 +255,34 @@ impl<'a> Context<'a> {
         number
     }
 
-    /// `lwat` or `ldat`, which takes its operand in the register after its result.
+    /// `lwat` or `ldat`, which takes its operands in the registers after its result.
     fn load_atomically(&mut self, value: Value, op: Isa) -> Result<Option<VReg>> {
-        const PAIR: [Reg; 2] = [Reg::gpr(8), Reg::gpr(9)];
-        let &[pointer, operand, function] = self.func.call_arguments(value) else { return Ok(None) };
-        if !self.func.ty(pointer).is_ptr() || self.func.ty(operand) != self.func.ty(value) {
+        const RESULT: u8 = 8;
+        const COMPARE_AND_SWAP_NOT_EQUAL: i64 = 16;
+        let func = self.func;
+        let (pointer, inputs, function) = match (self.name_of(value).rsplit('.').next(), func.call_arguments(value)) {
+            (Some("lwat" | "ldat"), [pointer, inputs @ .., function]) if inputs.len() == 1 => {
+                (*pointer, inputs, self.immediate(value, *function)?)
+            }
+            (Some("cond"), &[pointer, function]) => (pointer, &[][..], self.immediate(value, function)?),
+            (Some("csne"), [pointer, inputs @ ..]) if inputs.len() == 2 => {
+                (*pointer, inputs, COMPARE_AND_SWAP_NOT_EQUAL)
+            }
+            _ => return Ok(None),
+        };
+        if !func.ty(pointer).is_ptr() || inputs.iter().any(|&input| func.ty(input) != func.ty(value)) {
             return Ok(None);
         }
         self.check_cpu(value, op)?;
-        let function = self.immediate(value, function)?;
-        Inst::new(op, &[PAIR[0]; 2], function).check().map_err(|error| self.misuse(value, error))?;
+        let result = Reg::gpr(RESULT);
+        Inst::new(op, &[result; 2], function).check().map_err(|error| self.misuse(value, error))?;
         let old = self.mir.add_vreg(Class::Int);
-        let operands = [
-            mir::Operand::fixed(old, Access::EarlyDef, PAIR[0]),
-            mir::Operand::fixed(self.reg(operand), Access::Use, PAIR[1]),
-            mir::Operand::new(self.reg(pointer), Access::Use),
-        ];
-        self.snippet(&operands, Snippet::of(&[Inst::new(op, &[PAIR[0], Snippet::operand(2)], function)]));
+        let mut operands =
+            vec![mir::Operand::fixed(old, Access::EarlyDef, result), mir::Operand::new(self.reg(pointer), Access::Use)];
+        for (&input, number) in inputs.iter().zip(RESULT + 1..) {
+            operands.push(mir::Operand::fixed(self.reg(input), Access::Use, Reg::gpr(number)));
+        }
+        self.snippet(&operands, Snippet::of(&[Inst::new(op, &[result, Snippet::operand(1)], function)]));
         Ok(Some(old))
     }
 

@@ -18,6 +18,7 @@ fn signature(intrinsic: Intrinsic) -> (&'static str, u8) {
         SMin | SMax | UMin | UMax | Clmul | SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat | Expect => {
             ("I:II", 0)
         }
+        Pdep | Pext => ("I:II", 0),
         SCmp | UCmp => ("i:II", 0),
         Ctpop | Bswap | BitReverse => ("I:I", 0),
         Fshl | Fshr => ("I:III", 0),
@@ -64,7 +65,7 @@ fn signature(intrinsic: Intrinsic) -> (&'static str, u8) {
         NoAliasScopeDecl | CodeviewAnnotation => ("v:@", 0),
         InvariantStart => ("p:lp", 1),
         InvariantEnd => ("v:plp", 0b10),
-        DoNothing | SideEffect | Trap | DebugTrap | EhUnwindInit => ("v:", 0),
+        DoNothing | SideEffect | Trap | DebugTrap | LoopTrap | EhUnwindInit => ("v:", 0),
         PseudoProbe => ("v:llwl", 0),
         VarAnnotation => ("v:pppwp", 0),
         FakeUse => ("v:*", 0),
@@ -77,6 +78,7 @@ fn signature(intrinsic: Intrinsic) -> (&'static str, u8) {
         MaskedStore | MaskedCompressStore => ("v:Xpm", 0),
         MaskedGather => ("X:qmX", 0),
         MaskedScatter => ("v:Xqm", 0),
+        MaskedUDiv | MaskedSDiv | MaskedURem | MaskedSRem => ("V:VVm", 0),
         LoadRelative => ("p:pn", 0),
         Prefetch => ("v:pwww", 0b1110),
         ClearCache | VaCopy | StackProtector => ("v:pp", 0),

@@ -70,8 +70,12 @@ fn shape(func: &Function) -> u64 {
 
 /// An intrinsic that was unknown when version 1 of the format was fixed keeps its hash, so that older profiles still apply.
 fn hashed_name(intrinsic: Intrinsic) -> &'static str {
-    let is_later = matches!(intrinsic, Intrinsic::ExtractLastActive | Intrinsic::StackAddress);
-    if is_later { Intrinsic::Other } else { intrinsic }.keyword()
+    use Intrinsic::*;
+    match intrinsic {
+        ExtractLastActive | StackAddress | Pdep | Pext | MaskedUDiv | MaskedSDiv | MaskedURem | MaskedSRem
+        | LoopTrap => Other.keyword(),
+        _ => intrinsic.keyword(),
+    }
 }
 
 /// A function's name in a profile. A local one is preceded by that of its source file, without the folders.
