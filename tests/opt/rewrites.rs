@@ -185,6 +185,18 @@ fn a_flattened_arm_keeps_its_unpredictable_select() {
 }
 
 #[test]
+fn an_unpredictable_select_is_no_branch_in_disguise_either() {
+    for arms in ["i64 %a, i64 %b", "i64 1, i64 0", "i64 -1, i64 0"] {
+        let text = |mark: &str| {
+            let body = format!("%t = icmp ult i64 %a, %b\n %r = select i1 %t, {arms}{mark}\n ret i64 %r");
+            rewritten(&["--force", "--passes=select-combines,select-to-branch"], &body)
+        };
+        assert_contains(&text(""), "br i1");
+        assert!(!text(", !unpredictable !{}").contains("br "), "{arms}");
+    }
+}
+
+#[test]
 fn two_branches_to_one_arm_are_flattened_without_spreading_poison() {
     let body = "br i1 %c, label %arm, label %second
         second: %v = load i64, ptr %p

@@ -10,7 +10,7 @@ mod idioms;
 mod operations;
 mod structure;
 
-use crate::Costs;
+use crate::{Costs, unpredictable};
 use brisel_ir::analysis::ControlFlow;
 use brisel_ir::metadata::AttachmentKind;
 use brisel_ir::{Builder, Entity, Flags, Function, Intrinsic, Module, Node, Op, Type, Value};
@@ -100,6 +100,10 @@ impl Rules<'_> {
     fn apply(&mut self, value: Value, rule: impl FnOnce(&mut Self) -> Option<Value>) -> Option<Value> {
         let first_new = self.b.func.node_count();
         let new = rule(self)?;
+        // What stands for the select is a select in disguise, and must not become a branch either.
+        if self.b.func.attachment(value, AttachmentKind::UNPREDICTABLE).is_some() {
+            (first_new..self.b.func.node_count()).for_each(|made| unpredictable::mark(self.b.func, Value::new(made)));
+        }
         self.replace(value, new, first_new);
         Some(new)
     }

@@ -4,11 +4,12 @@ use crate::Context;
 use crate::choices::is_float_word;
 use crate::target::FloatSelect;
 use brisel_ir::metadata::AttachmentKind;
-use brisel_ir::{Builder, Function, Node, Op, Type, Value};
+use brisel_ir::{Builder, Function, Intrinsic, Node, Op, Type, Value};
 
-/// Marks `value`, if it is a select, a branch or an extended condition.
+/// Marks `value`, if it is a select, a branch, an extended condition, a minimum or a maximum.
 pub fn mark(func: &mut Function, value: Value) {
-    if matches!(func[value].op, Op::Select | Op::Branch | Op::ZExt | Op::SExt) {
+    let is_extremum = func[value].intrinsic().is_some_and(|known| (Intrinsic::SMin..=Intrinsic::UMax).contains(&known));
+    if is_extremum || matches!(func[value].op, Op::Select | Op::Branch | Op::ZExt | Op::SExt) {
         let empty = func.metadata.add_tuple([]);
         func.attach(value, AttachmentKind::UNPREDICTABLE, empty);
     }
