@@ -68,16 +68,23 @@ fn optimize_module(input: &[u8], options: &OptimizeOptions) -> Result<Optimized>
     let (module, bodies) = read(input)?;
     let mut decider = Decider::new(&module, &options.tuning, Some(&options.profile));
     (decider.pins_branches, decider.keeps_remarks) = (options.pin_branches, options.remarks);
-    let first = run_passes(&module, &bodies, &decider, options)?;
+    let run = |decider: &Decider| run_passes(&module, &bodies, decider, options, text_limit(input));
+    let first = run(&decider)?;
     // A body may take the address of another function's block, which a pass must then leave in place.
     let is_final = options.passes.is_empty() || !decider.finds_more_block_addresses();
-    if is_final { Ok(first) } else { run_passes(&module, &bodies, &decider, options) }
+    if is_final { Ok(first) } else { run(&decider) }
 }
 
-fn run_passes(module: &Module, bodies: &Bodies, decider: &Decider, options: &OptimizeOptions) -> Result<Optimized> {
+fn run_passes(
+    module: &Module,
+    bodies: &Bodies,
+    decider: &Decider,
+    options: &OptimizeOptions,
+    limit: usize,
+) -> Result<Optimized> {
     let functions: Vec<GlobalId> = module.defined_functions().collect();
     let triple = options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default();
-    let (mut report, mut writer) = (Report::default(), Writer::new(module));
+    let (mut report, mut writer) = (Report::default(), Writer::new(module, limit));
     each_function(module, bodies, &functions, |func, flow| {
         let attributes = &module.attributes_of(func.id).function;
         if !options.passes.is_empty() && !attributes.has(AttrFlags::OPTNONE) && takes_new_code(module, func) {
@@ -86,7 +93,7 @@ fn run_passes(module: &Module, bodies: &Bodies, decider: &Decider, options: &Opt
         }
         writer.function(func);
     })?;
-    let text = report.run(Pass::Write, || Ok(writer.finish()))?;
+    let text = report.run(Pass::Write, || writer.finish())?;
     Ok(Optimized { text, remarks: report.remarks, warnings: report.warnings })
 }
 
@@ -102,14 +109,19 @@ fn instrument_module(input: &[u8], triple: Option<&str>) -> Result<Vec<u8>> {
     let functions: Vec<GlobalId> = module.defined_functions().collect();
     let triple = triple.or(module.triple.as_deref()).unwrap_or_default().to_owned();
     let mut instrumenter = Instrumenter::new(&mut module, &triple)?;
-    let mut writer = Writer::new(&module);
+    let mut writer = Writer::new(&module, text_limit(input));
     each_function(&module, &bodies, &functions, |func, _| {
         if takes_new_code(&module, func) {
             instrumenter.run(&module, func);
         }
         writer.function(func);
     })?;
-    Report::default().run(Pass::Write, || Ok([writer.finish(), instrumenter.runtime(&module).into_bytes()].concat()))
+    Report::default().run(Pass::Write, || Ok([writer.finish()?, instrumenter.runtime(&module).into_bytes()].concat()))
+}
+
+/// The most text that is written for an input. Real modules take a few times their size as bitcode.
+fn text_limit(input: &[u8]) -> usize {
+    input.len().saturating_mul(1024).saturating_add(64 << 20)
 }
 
 /// Code in a funclet must name its pad, which no pass does.

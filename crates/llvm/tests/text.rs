@@ -1,6 +1,8 @@
 //! The text reader and writer. The round trips are judged by `opt-22`.
 
-use brisel_ir::{Constant, ErrorKind, Function, Intrinsic, Location, Module, Op, Result};
+use brisel_ir::{
+    Compound, Constant, ErrorKind, Function, GlobalId, GlobalKind, Intrinsic, Location, Module, Op, Result, StructType,
+};
 use brisel_llvm::{ReadOptions, Scratch, Writer, read};
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -21,9 +23,9 @@ fn parse(text: &[u8]) -> Result<(Module, Vec<Function>)> {
 
 fn rewrite(text: impl AsRef<[u8]>) -> Result<String> {
     let (module, functions) = parse(text.as_ref())?;
-    let mut writer = Writer::new(&module);
+    let mut writer = Writer::new(&module, usize::MAX);
     functions.iter().for_each(|func| writer.function(func));
-    Ok(String::from_utf8_lossy(&writer.finish()).into_owned())
+    Ok(String::from_utf8_lossy(&writer.finish()?).into_owned())
 }
 
 /// What LLVM prints for the module, without comments.
@@ -220,4 +222,22 @@ fn llvm_23_spellings_are_read() {
     let older = newer.replace(r#"(target_cpu: "ppc64le") "nop""#, r#" "nop" module asm"#).replace("nsz ", "");
     let older = older.replace("-Inf", "0xMFFF00000000000000000000000000000");
     assert_eq!(rewrite(newer).unwrap(), rewrite(older).unwrap());
+}
+
+#[test]
+fn shared_parts_cannot_make_the_text_grow_without_bound() {
+    for name in [None, Some(Box::default())] {
+        let (mut module, _) = parse(b"@g = global i8 1").unwrap();
+        let global = &mut module.globals[GlobalId(0)];
+        let GlobalKind::Variable(variable) = &mut global.kind else { panic!() };
+        for _ in 0..50 {
+            let (name, fields) = (name.clone(), Box::from([global.value_type; 2]));
+            global.value_type =
+                module.types.intern(Compound::Struct(StructType { name, fields, packed: false, opaque: false }));
+            variable.initializer =
+                module.constants.add(global.value_type, Constant::Aggregate(Box::from([variable.initializer; 2])));
+        }
+        let error = Writer::new(&module, 10_000).finish().unwrap_err();
+        assert!(error.to_string().contains("more than 10000 bytes"), "{error}");
+    }
 }

@@ -12,14 +12,16 @@ mod instructions;
 mod metadata;
 mod tokens;
 
-use brisel_ir::{AttrListId, Block, Function, GlobalId, Module, Type};
+use brisel_ir::{AttrListId, Block, Error, Function, GlobalId, Module, Result, Type};
 use function::Locals;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
+const MAX_LISTING_BYTES: usize = 1 << 30;
+
 /// Appends one function, for people to read. Operations that only exist after legalization start with `#`.
 pub fn write_function(module: &Module, func: &Function, out: &mut Vec<u8>) {
-    let mut writer = Writer { has_groups: false, ..Writer::new(module) };
+    let mut writer = Writer { has_groups: false, ..Writer::new(module, MAX_LISTING_BYTES) };
     writer.definition(func);
     writer.function_metadata(func);
     writer.copy_with_labels(0..writer.out.len(), out);
@@ -27,7 +29,7 @@ pub fn write_function(module: &Module, func: &Function, out: &mut Vec<u8>) {
 
 /// A type as the text spells it, for messages.
 pub(crate) fn type_to_string(module: &Module, ty: Type) -> String {
-    let mut writer = Writer { type_limit: 200, ..Writer::new(module) };
+    let mut writer = Writer::new(module, 200);
     writer.ty(ty);
     String::from_utf8_lossy(&writer.out).into_owned()
 }
@@ -40,8 +42,8 @@ pub struct Writer<'a> {
     functions: Vec<(Range<usize>, Range<usize>)>,
     /// The first global that might be a declaration still to be written.
     next_declaration: u32,
-    /// Types are cut short once `out` is this long.
-    type_limit: usize,
+    /// Types and constants are cut short once `out` is this long. Bitcode shares their parts, which text must repeat.
+    limit: usize,
     /// The named structs that have been mentioned.
     structs: Numbering<Type>,
     /// Whether function attributes go to groups, or are spelled in place.
@@ -79,13 +81,14 @@ impl<T: Copy + Eq + std::hash::Hash> Numbering<T> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(module: &'a Module) -> Writer<'a> {
+    /// A writer that gives up on text of more than `limit` bytes.
+    pub fn new(module: &'a Module, limit: usize) -> Writer<'a> {
         Writer {
             module,
             out: Vec::new(),
             functions: Vec::new(),
             next_declaration: 0,
-            type_limit: usize::MAX,
+            limit,
             structs: Numbering::new(),
             has_groups: true,
             groups: Numbering::new(),
@@ -108,7 +111,7 @@ impl<'a> Writer<'a> {
         self.functions.push((code, metadata));
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
+    pub fn finish(mut self) -> Result<Vec<u8>> {
         let declarations = self.section(|this| this.declarations_before(this.module.globals.len() as u32));
         let variables = self.section(Self::variables);
         let metadata = self.section(Self::module_metadata);
@@ -118,13 +121,16 @@ impl<'a> Writer<'a> {
             this.struct_definitions();
             this.comdats();
         });
+        if self.out.len() > self.limit {
+            return Err(Error::unsupported(format!("a module whose text takes more than {} bytes", self.limit)));
+        }
         let mut text = Vec::with_capacity(self.out.len());
         // LLVM's parser can confuse `DIAssignID`s that are defined between functions, so all metadata comes last.
         let (code, own_metadata): (Vec<_>, Vec<_>) = std::mem::take(&mut self.functions).into_iter().unzip();
         for section in [vec![head, variables], code, vec![declarations, groups, metadata], own_metadata].concat() {
             self.copy_with_labels(section, &mut text);
         }
-        text
+        Ok(text)
     }
 
     fn section(&mut self, write: impl FnOnce(&mut Self)) -> Range<usize> {

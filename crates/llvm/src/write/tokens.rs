@@ -116,7 +116,7 @@ impl Writer<'_> {
                 self.number(ty.bits());
             }
             None => self.format(format_args!("{ty:?}")),
-            Some(_) if self.out.len() > self.type_limit => self.put("..."),
+            Some(_) if self.out.len() > self.limit => self.put("..."),
             Some(&Compound::Array { element, len }) => {
                 self.put("[");
                 self.number(len);

@@ -29,12 +29,13 @@ fn read_and_verify(bytes: &[u8]) -> Result<()> {
 fn llvm_sees_no_change_after_reading_and_writing() {
     let bitcode = assemble();
     let (module, bodies) = brisel_llvm::read(&bitcode, ReadOptions { lossless: true }).unwrap();
-    let (mut func, mut scratch, mut writer) = (Function::default(), Scratch::default(), Writer::new(&module));
+    let (mut func, mut scratch, mut writer) =
+        (Function::default(), Scratch::default(), Writer::new(&module, usize::MAX));
     for id in module.defined_functions() {
         bodies.read(&module, id, &mut func, &mut scratch).unwrap();
         writer.function(&func);
     }
-    let [before, after] = [&bitcode, &filter("llvm-as-22", &writer.finish())]
+    let [before, after] = [&bitcode, &filter("llvm-as-22", &writer.finish().unwrap())]
         .map(|bitcode| String::from_utf8(filter("llvm-dis-22", bitcode)).unwrap());
     assert!(before.contains("#dbg_assign") && before.lines().count() == after.lines().count());
     for (before, after) in before.lines().zip(after.lines()) {
