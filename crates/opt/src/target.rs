@@ -33,7 +33,7 @@ pub struct Timing {
     pub divide: f32,
     pub float: f32,
     pub load: f32,
-    /// What a load that misses the caches adds.
+    /// What a load adds if it misses the profile's cache of 1 MiB. Many such loads still hit a larger one.
     pub memory: f32,
 }
 
@@ -56,7 +56,7 @@ const GENERIC: Timing = Timing {
     divide: 20.0,
     float: 4.0,
     load: 4.0,
-    memory: 150.0,
+    memory: 75.0,
 };
 const X86_64: Timing = Timing {
     mispredict: 20.0,
