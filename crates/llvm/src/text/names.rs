@@ -1,7 +1,8 @@
 //! A table from the names of one name space to indices.
 
 use super::lexer::Name;
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 pub(super) const ABSENT: u32 = u32::MAX;
 
@@ -10,14 +11,15 @@ pub(super) const ABSENT: u32 = u32::MAX;
 pub(super) struct NameTable<'a> {
     numbered: Vec<u32>,
     dense_limit: usize,
-    others: FxHashMap<Name<'a>, u32>,
+    /// Most uses closely follow their definitions, so entries in order stay in the cache.
+    others: IndexMap<Name<'a>, u32, FxBuildHasher>,
 }
 
 impl<'a> NameTable<'a> {
     /// A table for the names in `input_len` bytes, reusing `memory`.
     pub fn new(input_len: usize, mut memory: Vec<u32>) -> NameTable<'a> {
         memory.clear();
-        NameTable { numbered: memory, dense_limit: input_len / 4, others: FxHashMap::default() }
+        NameTable { numbered: memory, dense_limit: input_len / 4, others: IndexMap::default() }
     }
 
     pub fn into_memory(self) -> Vec<u32> {
