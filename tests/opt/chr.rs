@@ -90,6 +90,8 @@ fn size_and_the_combined_failure_rate_are_priced() {
     assert_merged(&["-force-chr"], &module);
     assert_left(&[], &chain("optsize", &UNRELATED), "optimized for size");
     assert_left(&["-chr-max-failure-rate=0.15"], &chain("", &UNRELATED), "fail too often");
+    let long = format!("{}{}", "store i64 %a, ptr %p\n".repeat(40_000), UNRELATED[0]);
+    assert_left(&[], &chain("", &[&long, UNRELATED[1]]), "the function is too large");
 }
 
 #[test]

@@ -26,6 +26,8 @@ use scope::{Finder, Scope};
 const MAX_GUESSED_RUNS: f32 = 2.0;
 /// The same for a scope that is known to be hot.
 const HOT_RUNS: f32 = 128.0;
+/// A function with more values outgrows the instruction cache as it is, and copies would only slow its compile.
+const MAX_FUNCTION_NODES: usize = 40_000;
 
 /// The way that a branch, switch or select nearly always goes.
 #[derive(Clone, Copy, Debug)]
@@ -116,6 +118,8 @@ fn obstacle(context: &Context, func: &Function) -> Option<&'static str> {
         Some("no code may be copied")
     } else if is_urged(context) {
         None
+    } else if func.node_count() > MAX_FUNCTION_NODES {
+        Some("the function is too large")
     } else if is_listed(context, func) == Some(false) {
         Some("the function is not in the lists")
     } else {
