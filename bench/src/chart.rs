@@ -54,14 +54,15 @@ fn plot(file: &Path, series: &[Series]) -> Result<()> {
         .y_desc("instructions executed under QEMU, against llc -O2")
         .label_style((FONT, 16))
         .draw()?;
-    for Series { name, colour, points } in series {
+    // A back end's two levels may lie close together, so one label goes below and one above.
+    for (Series { name, colour, points }, drop) in series.iter().zip([26, -26].into_iter().cycle()) {
         let mean =
             (geometric_mean(points.iter().map(|point| point.0)), geometric_mean(points.iter().map(|point| point.1)));
         println!("{name:12} time {:.4}  executed {:.3}", mean.0, mean.1);
-        let label = (FONT, 19).into_font().color(colour).pos(Pos::new(HPos::Center, VPos::Bottom));
+        let label = (FONT, 19).into_font().color(colour).pos(Pos::new(HPos::Center, VPos::Center));
         chart.draw_series(points.iter().map(|&point| Circle::new(point, 3, colour.mix(0.35).filled())))?;
         let marker = EmptyElement::at(mean) + Circle::new((0, 0), 7, colour.filled());
-        chart.draw_series([marker + Text::new(name.clone(), (0, -18), label)])?;
+        chart.draw_series([marker + Text::new(name.clone(), (0, drop), label)])?;
     }
     Ok(page.present()?)
 }
