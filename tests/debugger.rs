@@ -9,24 +9,33 @@ use support::{BRISEL, CLANG, CLANG_TARGET, Folder, GCC, assert_contains};
 const PROGRAM: &str = include_str!("debugger/program.c");
 const PLACES: &str = include_str!("debugger/places.c");
 
+const NO_TABLES: &str = "-g -fno-asynchronous-unwind-tables";
 /// Clang's options, and the kind of file that brisel writes.
-const BUILDS: [(&str, &str, &str); 4] = [
+const BUILDS: [(&str, &str, &str); 6] = [
     ("-O0", "-gdwarf-5", "obj"),
     ("-O2", "-gdwarf-4", "obj"),
     ("-O2", "-gdwarf-5", "obj"),
     ("-O2", "-gdwarf-5", "asm"),
+    ("-O2", NO_TABLES, "obj"),
+    ("-O2", NO_TABLES, "asm"),
 ];
 
-fn session(source: &str, (level, version, kind): (&str, &str, &str), commands: &str) -> String {
+fn session(source: &str, (level, debug, kind): (&str, &str, &str), commands: &str) -> String {
     let folder = Folder::new();
     folder.write("program.c", source);
     folder.write("commands", format!("target remote ./stub\n{commands}\nkill\n"));
-    folder.run(CLANG, &[CLANG_TARGET, level, version, "-c", "-emit-llvm", "program.c"]);
+    let words = [CLANG_TARGET, level, "-c", "-emit-llvm", "program.c"].into_iter().chain(debug.split(' '));
+    folder.run(CLANG, &words.collect::<Vec<_>>());
     folder.run(BRISEL, &[level, &format!("-filetype={kind}"), "program.bc"]);
     if kind == "asm" {
         folder.run(GCC, &["-c", "program.s"]);
     }
     folder.run("llvm-dwarfdump-22", &["--verify", "program.o"]);
+    let sections = folder.run("llvm-objdump-22", &["-h", "program.o"]);
+    assert_eq!(
+        [".debug_frame", ".eh_frame"].map(|name| sections.contains(name)),
+        [debug == NO_TABLES, debug != NO_TABLES]
+    );
     folder.run(GCC, &["-static", "program.o", "-o", "program"]);
     let mut qemu = folder.command("qemu-ppc64le", &["-g", "./stub", "./program"]).spawn().unwrap();
     while !folder.path("stub").exists() && qemu.try_wait().unwrap().is_none() {

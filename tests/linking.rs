@@ -318,7 +318,7 @@ fn what_an_object_cannot_hold_is_refused() {
         ("@a = global i8 1, section \".bss\"", "can hold only zeros"),
         ("@a = constant [1099511627776 x i8] zeroinitializer", "more than 2 GiB"),
         ("@a = global i8 0\n@\"\\01a\" = global i8 0", "defined twice"),
-        ("@\"a\\0Ab\" = global i8 0", "in assembly text"),
+        ("@\".\" = global i8 0", "in assembly text"),
         ("module asm \".macro m\"", "`.endm` is missing"),
         ("module asm \".macro m; m; .endm; m\"", "nesting more than"),
         ("module asm \".macro m a; m \\5Ca\\5Ca; .endm; m x\"", "more than 16 MiB"),

@@ -2,6 +2,7 @@
 
 use crate::support::{BRISEL, CLANG, CLANG_TARGET, Folder, GCC, assert_contains};
 use brisel::{FileType, Options};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -32,8 +33,8 @@ fn line_endings_marks_and_tabs_change_nothing() {
 const SPELLABLE: [&[u8]; 5] = [b"a b", b"a\xff\xfe", b"it's;#/*,@", b"1a", "a\u{e9}".as_bytes()];
 /// As sections, only GNU as can spell these.
 const ESCAPED: [&[u8]; 2] = [b"a\"b", b"a\\b"];
-/// The same, and no assembler can spell them as symbols.
-const LINE_BREAKS: [&[u8]; 2] = [b"a\nb", b"a\rb"];
+/// Each assembler has its own way to spell these.
+const LINE_BREAKS: [&[u8]; 3] = [b"a\nb", b"a\rb", b"\n.endif\n.err\n"];
 
 /// A function, a variable, an external and a section, whose names are `name` and a letter.
 fn module(name: &[u8], section: &[u8]) -> Folder {
@@ -79,7 +80,8 @@ fn names_come_through_objects() {
 #[test]
 fn names_come_through_assembly() {
     let plain: &[u8] = b"plain";
-    for (name, section) in SPELLABLE.map(|name| (name, name)).into_iter().chain(ESCAPED.map(|name| (name, plain))) {
+    let for_both = SPELLABLE.into_iter().chain(LINE_BREAKS).map(|name| (name, name));
+    for (name, section) in for_both.chain(ESCAPED.map(|name| (name, plain))) {
         let folder = module(name, section);
         folder.run(BRISEL, &["a.ll"]);
         for (assembler, flag) in [(GCC, "-w"), (CLANG, CLANG_TARGET)] {
@@ -87,7 +89,7 @@ fn names_come_through_assembly() {
             assert_has_names(&folder, name, section);
         }
     }
-    for section in ESCAPED.into_iter().chain(LINE_BREAKS) {
+    for section in ESCAPED {
         let folder = module(plain, section);
         folder.run(BRISEL, &["a.ll"]);
         folder.run(GCC, &["-c", "a.s"]);
@@ -95,9 +97,40 @@ fn names_come_through_assembly() {
         let clang = folder.command(CLANG, &[CLANG_TARGET, "-c", "a.s"]).output().unwrap();
         assert_contains(&String::from_utf8_lossy(&clang.stderr), "need GNU as");
     }
-    for name in LINE_BREAKS {
-        assert_contains(&module(name, plain).refusal(&["a.ll"]), "in assembly text");
+}
+
+/// The symbols and relocations of `a.o` that have odd names, without the numbers that depend on what made it.
+fn symbols_and_relocations(folder: &Folder) -> BTreeSet<String> {
+    let listing = folder.run("powerpc64le-linux-gnu-readelf", &["-Wsr", "a.o"]);
+    let entry = |line: &str| {
+        let words: Vec<_> = line.split_whitespace().collect();
+        match words[0].ends_with(':') {
+            true => [&words[1..words.len() - 2], &words[words.len() - 1..]].concat().join(" "),
+            false => [words[0], words[2], &words[4..].join(" ")].join(" "),
+        }
+    };
+    let is_odd = |line: &&str| line.contains("odd^J") && !line.contains("SECTION") && !line.starts_with("Relocation");
+    listing.lines().filter(is_odd).map(entry).collect()
+}
+
+#[test]
+fn every_kind_of_symbol_can_have_a_line_break_in_assembly() {
+    let folder = Folder::new();
+    folder.write("a.ll", include_str!("line-breaks.ll"));
+    for cpu in ["-mcpu=pwr8", "-mcpu=pwr10"] {
+        folder.run(BRISEL, &["a.ll", cpu, "-relocation-model=pic", "-filetype=obj"]);
+        let expected = symbols_and_relocations(&folder);
+        assert!(expected.len() > 30, "{expected:?}");
+        folder.run(BRISEL, &["a.ll", cpu, "-relocation-model=pic"]);
+        for (assembler, flag) in [(GCC, "-Wa,--fatal-warnings"), (CLANG, CLANG_TARGET)] {
+            folder.run(assembler, &[flag, "-c", "a.s"]);
+            let found = symbols_and_relocations(&folder);
+            let differences: Vec<_> = found.symmetric_difference(&expected).collect();
+            assert!(differences.is_empty(), "{assembler} {cpu}: {differences:#?}");
+        }
     }
+    folder.write("a.ll", format!(r#"@"{}" = weak global i8 0"#, "\\0A".repeat(20_000)));
+    assert_contains(&folder.refusal(&["a.ll"]), "names with line breaks in assembly text");
 }
 
 #[test]

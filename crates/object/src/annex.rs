@@ -214,6 +214,7 @@ impl<'m> Object<'m> {
         for (range, unwind) in part.procedures()? {
             let start = self.model.label(Place::In(section, start + u64::from(range.start)));
             let unwind = unwind.map(|frame| frame.steps.clone());
+            self.model.unwinds_at_run_time |= unwind.is_some();
             self.model.procedures.push(Procedure { start, size: range.end - range.start, unwind, handlers: None });
         }
         Ok(Place::In(section, start))

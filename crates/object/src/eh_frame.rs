@@ -1,9 +1,10 @@
-//! `.eh_frame`: each procedure's unwind steps as DWARF call frame instructions.
+//! `.eh_frame`: each procedure's unwind steps as DWARF call frame instructions. If only a debugger needs them they
+//! go to `.debug_frame`, whose entries start differently.
 //!
 //! There is one common entry for each personality routine, and one for procedures without any. A few kinds of step are
 //! all that POWER frames need, so they are encoded straight into the section.
 
-use crate::model::{Header, Model, Relocation, RelocationKind, SymbolId};
+use crate::model::{Header, Model, Place, Procedure, Relocation, RelocationKind, SymbolId};
 use crate::{DwarfRegister, UnwindStep};
 use brisel_ir::Result;
 use object::elf;
@@ -64,10 +65,13 @@ impl Frames {
         self.bytes.extend(value.to_le_bytes());
     }
 
+    fn relocated(&mut self, kind: RelocationKind, size: usize, symbol: SymbolId) {
+        self.relocations.push(Relocation { offset: self.bytes.len() as u64, kind, symbol, addend: 0 });
+        self.bytes.resize(self.bytes.len() + size, 0);
+    }
+
     fn reference(&mut self, symbol: SymbolId) {
-        let (offset, kind) = (self.bytes.len() as u64, RelocationKind::Relative(4));
-        self.relocations.push(Relocation { offset, kind, symbol, addend: 0 });
-        self.word(0);
+        self.relocated(RelocationKind::Relative(4), 4, symbol);
     }
 
     /// Writes an entry with its length in front, and returns its offset.
@@ -81,22 +85,39 @@ impl Frames {
         start as u32
     }
 
-    fn common_entry(&mut self, personality: Option<SymbolId>) {
+    /// `augment` writes the data that `augmentation` announces.
+    fn common_entry(&mut self, id: u32, augmentation: &[u8], augment: impl FnOnce(&mut Frames)) -> u32 {
         const VERSION: u8 = 1;
-        self.word(0);
-        self.bytes.push(VERSION);
-        self.bytes.extend(if personality.is_some() { &b"zPLR\0"[..] } else { b"zR\0" });
-        self.bytes.push(CODE_UNIT);
-        write_signed(&mut self.bytes, DATA_UNIT.into());
-        self.bytes.push(DwarfRegister::LR.0);
-        if let Some(personality) = personality {
-            self.bytes.extend([7, INDIRECT_RELATIVE]);
-            self.reference(personality);
-            self.bytes.extend([RELATIVE, RELATIVE]);
-        } else {
-            self.bytes.extend([1, RELATIVE]);
+        self.entry(|frames| {
+            frames.word(id);
+            frames.bytes.push(VERSION);
+            frames.bytes.extend(augmentation);
+            frames.bytes.extend([0, CODE_UNIT]);
+            write_signed(&mut frames.bytes, DATA_UNIT.into());
+            frames.bytes.push(DwarfRegister::LR.0);
+            augment(frames);
+            frames.bytes.extend([DEFINE_CFA, DwarfRegister::gpr(1).0, 0]);
+        })
+    }
+
+    fn common_entry_with(&mut self, personality: Option<SymbolId>) -> u32 {
+        match personality {
+            None => self.common_entry(0, b"zR", |frames| frames.bytes.extend([1, RELATIVE])),
+            Some(personality) => self.common_entry(0, b"zPLR", |frames| {
+                frames.bytes.extend([7, INDIRECT_RELATIVE]);
+                frames.reference(personality);
+                frames.bytes.extend([RELATIVE, RELATIVE]);
+            }),
         }
-        self.bytes.extend([DEFINE_CFA, DwarfRegister::gpr(1).0, 0]);
+    }
+
+    /// Returns where they start.
+    fn add_to(self, model: &mut Model, header: Header<'static>) -> Result<Place> {
+        let section = model.section(header);
+        let start = model.append(section, 4, &self.bytes, self.bytes.len() as u64)?;
+        let moved = self.relocations.into_iter().map(|entry| Relocation { offset: start + entry.offset, ..entry });
+        model.sections[section].relocations.extend(moved);
+        Ok(Place::In(section, start))
     }
 
     fn steps(&mut self, steps: &[(u32, UnwindStep)]) {
@@ -137,14 +158,21 @@ impl Frames {
 }
 
 pub fn add(model: &mut Model) -> Result<()> {
+    let mut procedures = std::mem::take(&mut model.procedures);
+    procedures.retain(|procedure| procedure.unwind.is_some());
+    match procedures[..] {
+        [] => Ok(()),
+        _ if model.unwinds_at_run_time => add_for_run_time(model, &procedures),
+        _ => add_for_debugger(model, &procedures),
+    }
+}
+
+fn add_for_run_time(model: &mut Model, procedures: &[Procedure]) -> Result<()> {
     let mut frames = Frames::default();
     let mut common_entries = FxHashMap::default();
-    for procedure in std::mem::take(&mut model.procedures) {
-        let Some(steps) = &procedure.unwind else { continue };
+    for procedure in procedures {
         let personality = procedure.handlers.map(|handlers| handlers.personality);
-        let common = *common_entries
-            .entry(personality)
-            .or_insert_with(|| frames.entry(|frames| frames.common_entry(personality)));
+        let common = *common_entries.entry(personality).or_insert_with(|| frames.common_entry_with(personality));
         frames.entry(|frames| {
             frames.word(frames.bytes.len() as u32 - common);
             frames.reference(procedure.start);
@@ -153,14 +181,23 @@ pub fn add(model: &mut Model) -> Result<()> {
             if let Some(handlers) = procedure.handlers {
                 frames.reference(handlers.table);
             }
-            frames.steps(steps);
+            frames.steps(procedure.unwind.as_deref().unwrap_or_default());
         });
     }
-    if !frames.bytes.is_empty() {
-        let section = model.section(Header::new(".eh_frame", elf::SHF_ALLOC));
-        let start = model.append(section, 4, &frames.bytes, frames.bytes.len() as u64)?;
-        let moved = frames.relocations.into_iter().map(|entry| Relocation { offset: start + entry.offset, ..entry });
-        model.sections[section].relocations.extend(moved);
+    frames.add_to(model, Header::new(".eh_frame", elf::SHF_ALLOC)).map(drop)
+}
+
+fn add_for_debugger(model: &mut Model, procedures: &[Procedure]) -> Result<()> {
+    let (mut frames, common) = (Frames::default(), model.label(Place::Undefined));
+    frames.common_entry(u32::MAX, b"", |_| {});
+    for procedure in procedures {
+        frames.entry(|frames| {
+            frames.relocated(RelocationKind::Absolute(4), 4, common);
+            frames.relocated(RelocationKind::Absolute(8), 8, procedure.start);
+            frames.bytes.extend(u64::from(procedure.size).to_le_bytes());
+            frames.steps(procedure.unwind.as_deref().unwrap_or_default());
+        });
     }
+    model.symbols[common].place = frames.add_to(model, Header::new(".debug_frame", elf::SectionFlags(0)))?;
     Ok(())
 }

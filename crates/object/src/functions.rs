@@ -64,12 +64,11 @@ impl Object<'_> {
         if let Some(source) = &code.source {
             self.debug.add_function(source, start, size)?;
         }
-        let unwinds = code.source.is_some()
-            || attributes.has(AttrFlags::UWTABLE)
-            || !attributes.has(AttrFlags::NOUNWIND)
-            || !header.personality.is_none();
+        let unwinds =
+            attributes.has(AttrFlags::UWTABLE) || !attributes.has(AttrFlags::NOUNWIND) || !header.personality.is_none();
         let handlers = self.add_handlers(&code, header.personality)?;
-        let unwind = unwinds.then(|| std::mem::take(&mut code.unwind));
+        self.model.unwinds_at_run_time |= unwinds;
+        let unwind = (unwinds || code.source.is_some()).then(|| std::mem::take(&mut code.unwind));
         self.model.procedures.push(Procedure { start, size, unwind, handlers });
         self.add_annexes(&code, &labels, Some((section, base)))
     }

@@ -103,6 +103,7 @@ impl<'m> Object<'m> {
     /// section of its own.
     pub fn write_image(self) -> Result<Image> {
         let mut model = self.finish()?;
+        model.unwinds_at_run_time = true;
         eh_frame::add(&mut model)?;
         image::lay_out(model)
     }

@@ -148,7 +148,7 @@ pub struct Procedure {
     /// A label at the first instruction.
     pub start: SymbolId,
     pub size: u32,
-    /// `None` if it needs no entry in `.eh_frame`.
+    /// `None` if it needs no entry in `.eh_frame` or `.debug_frame`.
     pub unwind: Option<Vec<(u32, UnwindStep)>>,
     pub handlers: Option<Handlers>,
 }
@@ -167,6 +167,8 @@ pub struct Model<'m> {
     pub symbols: EntityVec<SymbolId, SymbolEntry<'m>>,
     pub groups: EntityVec<GroupId, Group<'m>>,
     pub procedures: Vec<Procedure>,
+    /// Whether the running program needs unwind steps. Otherwise only a debugger does, and they are not loaded.
+    pub unwinds_at_run_time: bool,
     /// `__tls_get_addr`, if a relocation implies a call to it.
     pub tls_get_addr: SymbolId,
     /// The value of `Tag_GNU_Power_ABI_FP`.

@@ -72,8 +72,11 @@ impl Printer<'_> {
             self.text("\t.cfi_startproc\n");
         }
         if let Some(handlers) = procedure.handlers {
-            self.directive(&format!(".cfi_personality {INDIRECT_RELATIVE},"), handlers.personality, format_args!(""));
-            self.directive(&format!(".cfi_lsda {RELATIVE},"), handlers.table, format_args!(""));
+            write!(self, "\t.cfi_personality {INDIRECT_RELATIVE}, ");
+            self.name(handlers.personality);
+            write!(self, "\n\t.cfi_lsda {RELATIVE}, ");
+            self.name(handlers.table);
+            self.text("\n");
         }
         let mut steps = procedure.unwind.iter().flatten().peekable();
         for (index, &(offset, inst)) in instructions.iter().enumerate() {
@@ -106,8 +109,9 @@ impl Printer<'_> {
         let quoted = self.names.get(relocation.symbol).starts_with(b"\"");
         let is_marker = matches!(fixup, Fixup::Tls | Fixup::TlsRelative);
         if quoted && is_marker {
-            let directive = if fixup == Fixup::Tls { ".reloc ., R_PPC64_TLS," } else { ".reloc .+1, R_PPC64_TLS," };
-            return self.directive(directive, relocation.symbol, format_args!("\n\t{inst}"));
+            write!(self, "\t.reloc {}, R_PPC64_TLS, ", if fixup == Fixup::Tls { "." } else { ".+1" });
+            self.name(relocation.symbol);
+            return writeln!(self, "\n\t{inst}");
         }
         let line = self.out.len();
         if is_marker {
@@ -131,7 +135,7 @@ impl Printer<'_> {
             Fixup::GlobalEntryHa | Fixup::GlobalEntryLo => {
                 self.name(relocation.symbol);
                 self.text("-");
-                self.name(procedure.start);
+                self.label(procedure.start);
                 self.text(modifier(fixup));
                 addend -= offset as i64;
             }

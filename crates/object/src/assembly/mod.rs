@@ -4,15 +4,19 @@
 //! decide. Bytes inside a procedure are printed as instructions, and all others as data.
 
 mod instructions;
+mod line_breaks;
 mod names;
 
 pub(crate) use instructions::modifier;
 
 use crate::LocalEntry;
 use crate::annex::{FLAG_LETTERS, SECTION_TYPES, SYMBOL_TYPES};
-use crate::model::{Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolId};
+use crate::model::{
+    Binding, Header, Model, NOP, Place, Procedure, Relocation, RelocationKind, Section, SymbolEntry, SymbolId,
+};
 use crate::placement::Contents;
-use brisel_ir::{Result, Visibility};
+use brisel_ir::{EntityVec, Result, Visibility};
+use line_breaks::Assembler;
 use names::{Names, write_assembler_check, write_section_name, write_string};
 use object::elf;
 use rustc_hash::FxHashSet;
@@ -31,13 +35,19 @@ struct Pending<'a> {
 struct Printer<'a> {
     model: &'a Model<'a>,
     names: &'a Names,
+    assembler: Assembler,
     pending: Pending<'a>,
     out: Vec<u8>,
 }
 
 pub fn write(model: &Model) -> Result<Vec<u8>> {
     let needed = model.needed_symbols();
-    let names = Names::new(model, &needed)?;
+    line_breaks::for_each_assembler(model, |assembler, out| print(model, &needed, assembler, out))
+}
+
+/// Appends the whole model to `out`.
+fn print(model: &Model, needed: &EntityVec<SymbolId, bool>, assembler: Assembler, out: Vec<u8>) -> Result<Vec<u8>> {
+    let names = Names::new(model, needed, assembler)?;
     let mut symbols = vec![Vec::new(); model.sections.len()];
     let mut procedures = vec![Vec::new(); model.sections.len()];
     for procedure in &model.procedures {
@@ -45,15 +55,18 @@ pub fn write(model: &Model) -> Result<Vec<u8>> {
             procedures[section.0 as usize].push((offset, procedure));
         }
     }
-    let mut printer = Printer { model, names: &names, pending: Pending::default(), out: Vec::new() };
+    let mut printer = Printer { model, names: &names, assembler, pending: Pending::default(), out };
+    printer.introduce_stand_ins(needed)?;
     printer.preamble();
     for (id, symbol) in model.symbols.entries().filter(|&(id, _)| needed[id]) {
         match symbol.place {
             Place::In(section, offset) => symbols[section.0 as usize].push((offset, id)),
+            Place::Undefined | Place::Common { .. } if assembler.needs_stand_in(symbol) => {}
             Place::Undefined => printer.declare(id),
             Place::Absolute(value) => {
                 printer.declare(id);
                 printer.directive(".set", id, format_args!(", {value}"));
+                printer.define_by_stand_in(id);
             }
             Place::Common { align } => {
                 printer.declare(id);
@@ -81,6 +94,21 @@ pub fn write(model: &Model) -> Result<Vec<u8>> {
     Ok(printer.out)
 }
 
+/// The directives that give a symbol its binding and visibility.
+fn scope_directives(symbol: &SymbolEntry) -> impl Iterator<Item = &'static str> {
+    let binding = match symbol.binding {
+        Binding::Private | Binding::Local => None,
+        Binding::Global => Some(".globl"),
+        Binding::Weak => Some(".weak"),
+    };
+    let visibility = match symbol.visibility {
+        Visibility::Default => None,
+        Visibility::Hidden => Some(".hidden"),
+        Visibility::Protected => Some(".protected"),
+    };
+    binding.into_iter().chain(visibility)
+}
+
 impl Printer<'_> {
     fn text(&mut self, text: &str) {
         self.out.extend_from_slice(text.as_bytes());
@@ -91,8 +119,17 @@ impl Printer<'_> {
         self.out.write_fmt(arguments).expect("a vector takes any bytes");
     }
 
-    fn name(&mut self, symbol: SymbolId) {
+    /// Names a symbol in order to define or describe it.
+    fn label(&mut self, symbol: SymbolId) {
         self.out.extend_from_slice(self.names.get(symbol));
+    }
+
+    /// Names a symbol in an expression.
+    fn name(&mut self, symbol: SymbolId) {
+        self.label(symbol);
+        if self.assembler.needs_stand_in(&self.model.symbols[symbol]) {
+            self.text(line_breaks::REFERENCE);
+        }
     }
 
     fn addend(&mut self, addend: i64) {
@@ -103,7 +140,7 @@ impl Printer<'_> {
 
     fn directive(&mut self, directive: &str, symbol: SymbolId, rest: Arguments) {
         write!(self, "\t{directive} ");
-        self.name(symbol);
+        self.label(symbol);
         writeln!(self, "{rest}");
     }
 
@@ -115,6 +152,9 @@ impl Printer<'_> {
             self.text("\t.file ");
             write_string(&mut self.out, name);
             self.text("\n");
+        }
+        if !self.model.unwinds_at_run_time && self.model.procedures.iter().any(|procedure| procedure.unwind.is_some()) {
+            self.text("\t.cfi_sections .debug_frame\n");
         }
         if let Some(value) = self.model.float_abi {
             writeln!(self, "\t.gnu_attribute 4, {value}");
@@ -132,7 +172,7 @@ impl Printer<'_> {
 
     fn section_header(&mut self, header: &Header, unique: Option<usize>) -> Result<()> {
         self.text("\n\t.section ");
-        write_section_name(&mut self.out, &header.name)?;
+        write_section_name(&mut self.out, &header.name, self.assembler)?;
         self.text(",\"");
         self.out.extend(FLAG_LETTERS.iter().filter(|(flag, _)| header.has(*flag)).map(|(_, letter)| letter));
         self.text(if header.group.is_none() { "\",@" } else { "G\",@" });
@@ -146,13 +186,13 @@ impl Printer<'_> {
         if header.has(elf::SHF_LINK_ORDER) {
             self.text(",");
             match self.model.linked_section(header) {
-                Some(_) => self.name(header.linked),
+                Some(_) => self.label(header.linked),
                 None => self.text("0"),
             }
         }
         if let Some(group) = header.group.get().map(|group| &self.model.groups[group]) {
             self.text(",");
-            write_section_name(&mut self.out, &group.name)?;
+            write_section_name(&mut self.out, &group.name, self.assembler)?;
             self.text(if group.deduplicate { ",comdat" } else { "" });
         }
         if let Some(number) = unique {
@@ -178,18 +218,8 @@ impl Printer<'_> {
 
     fn declare(&mut self, id: SymbolId) {
         let symbol = &self.model.symbols[id];
-        let binding = match symbol.binding {
-            Binding::Private | Binding::Local => None,
-            Binding::Global => Some(".globl"),
-            Binding::Weak => Some(".weak"),
-        };
-        let visibility = match symbol.visibility {
-            Visibility::Default => None,
-            Visibility::Hidden => Some(".hidden"),
-            Visibility::Protected => Some(".protected"),
-        };
-        for directive in binding.into_iter().chain(visibility) {
-            self.directive(directive, id, format_args!(""));
+        if !self.assembler.needs_stand_in(symbol) {
+            scope_directives(symbol).for_each(|directive| self.directive(directive, id, format_args!("")));
         }
         let is_label = symbol.kind == elf::STT_NOTYPE && symbol.size == 0
             || symbol.kind == elf::STT_OBJECT && symbol.binding == Binding::Private;
@@ -208,7 +238,7 @@ impl Printer<'_> {
             self.pending.symbols = rest;
             self.declare(id);
             if offset == position {
-                self.name(id);
+                self.label(id);
                 self.text(":\n");
             } else {
                 self.directive(".set", id, format_args!(", .{:+}", offset.wrapping_sub(position) as i64));
@@ -218,6 +248,7 @@ impl Printer<'_> {
                 LocalEntry::ClobbersToc => self.directive(".localentry", id, format_args!(", 1")),
                 LocalEntry::At(offset) => self.directive(".localentry", id, format_args!(", {offset}")),
             }
+            self.define_by_stand_in(id);
         }
     }
 

@@ -1,5 +1,6 @@
 //! How symbols and sections are spelled, so that GNU as and clang both read back the same bytes.
 
+use super::line_breaks::{Assembler, has_line_break};
 use crate::model::{Binding, Model, SymbolId};
 use brisel_ir::{EntityVec, Error, Result};
 
@@ -12,9 +13,9 @@ fn is_plain(name: &[u8]) -> bool {
 }
 
 /// Appends a name, in quotes unless it is an identifier.
-fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
-    // The assemblers have no escape for these in a name, and a lone dot is the current position even in quotes.
-    if name.iter().any(|byte| b"\0\n\r".contains(byte)) || name == b"." {
+pub fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
+    // A lone dot is the current position even in quotes.
+    if name.contains(&0) || name == b"." {
         return Err(unspellable(name));
     }
     if is_plain(name) && !matches!(name, [] | [b'0'..=b'9' | b'$', ..] | [b'.', b'0'..=b'9', ..]) {
@@ -31,22 +32,27 @@ fn write_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
 }
 
 fn needs_escapes(name: &[u8]) -> bool {
-    name.iter().any(|byte| b"\"\\\n\r".contains(byte))
+    name.iter().any(|byte| b"\"\\".contains(byte))
 }
 
 /// Appends the name of a section or group.
-pub fn write_section_name(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
-    if needs_escapes(name) && !name.contains(&0) {
+pub fn write_section_name(out: &mut Vec<u8>, name: &[u8], assembler: Assembler) -> Result<()> {
+    if (needs_escapes(name) || assembler == Assembler::Gnu && has_line_break(name)) && !name.contains(&0) {
         write_string(out, name);
         return Ok(());
     }
     write_name(out, name)
 }
 
+/// Those of groups too.
+pub fn section_names<'a>(model: &'a Model) -> impl Iterator<Item = &'a [u8]> {
+    let sections = model.sections.iter().map(|section| &*section.header.name);
+    sections.chain(model.groups.iter().map(|group| &*group.name))
+}
+
 /// Only GNU as undoes the escapes in such a name. This stops another assembler from making the wrong section.
 pub fn write_assembler_check(out: &mut Vec<u8>, model: &Model) {
-    let sections = model.sections.iter().map(|section| &section.header.name);
-    if sections.chain(model.groups.iter().map(|group| &group.name)).any(|name| needs_escapes(name)) {
+    if section_names(model).any(needs_escapes) {
         out.extend(b"\t.ifndef .gasversion.\n\t.error \"a section's name has escapes, which need GNU as\"\n\t.endif\n");
     }
 }
@@ -74,7 +80,7 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(model: &Model, needed: &EntityVec<SymbolId, bool>) -> Result<Names> {
+    pub fn new(model: &Model, needed: &EntityVec<SymbolId, bool>, assembler: Assembler) -> Result<Names> {
         let public = model.symbols.iter().filter(|symbol| symbol.binding != Binding::Private);
         let names = public.map(|symbol| &symbol.name).chain(model.groups.iter().map(|group| &group.name));
         let underscores = |rest: &[u8]| 1 + rest.iter().take_while(|&&byte| byte == b'_').count();
@@ -83,7 +89,7 @@ impl Names {
 
         let (mut text, mut ends) = (Vec::new(), vec![0]);
         for (id, symbol) in model.symbols.entries() {
-            if symbol.binding == Binding::Private {
+            if symbol.binding == Binding::Private || assembler.needs_stand_in(symbol) {
                 text.extend(format!("{label_prefix}{}", id.0).bytes());
                 if !symbol.name.is_empty() && is_plain(&symbol.name) {
                     text.extend(b".".iter().chain(symbol.name.strip_prefix(b".").unwrap_or(&symbol.name)));

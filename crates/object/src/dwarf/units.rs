@@ -9,7 +9,7 @@ use super::tree::{Attribute, Kind, Link, Target, Tree};
 use super::{DebugInfo, add_section, lists};
 use crate::model::{Model, Relocation, SymbolId, check_contents_size};
 use brisel_ir::Result;
-use brisel_ir::metadata::{Field, MdView};
+use brisel_ir::metadata::{Field, MdId, MdView};
 use gimli::{DwForm, constants as dw};
 use rustc_hash::FxHashMap;
 
@@ -108,11 +108,10 @@ fn describe_unit(debug: &mut DebugInfo<'_>, number: usize) {
     if debug.lists.has_addresses() {
         tree.set(dw::DW_AT_addr_base, Kind::AddressTable, lists::ADDRESSES_START);
     }
-    for (name, string) in [
-        (dw::DW_AT_producer, view.child(unit.node, Field::Producer)),
-        (dw::DW_AT_name, view.child(file, Field::Filename)),
-        (dw::DW_AT_comp_dir, view.child(file, Field::Directory)),
-    ] {
+    tree.set(dw::DW_AT_producer, Kind::String, producer(view, unit.node, &mut debug.strings).0);
+    for (name, string) in
+        [(dw::DW_AT_name, view.child(file, Field::Filename)), (dw::DW_AT_comp_dir, view.child(file, Field::Directory))]
+    {
         tree.set(name, Kind::String, Link::node(string).0);
     }
     if let Some(language) = view.number(unit.node, Field::Language) {
@@ -123,6 +122,18 @@ fn describe_unit(debug: &mut DebugInfo<'_>, number: usize) {
         tree.set(dw::DW_AT_low_pc, Kind::Start, SymbolId::NONE.0);
         tree.set(dw::DW_AT_ranges, Kind::Ranges, debug.lists.add_code(debug.version, &unit.code));
     }
+}
+
+/// The compiler's name, and its command line if that is recorded.
+fn producer(view: MdView<'_>, unit: MdId, strings: &mut Strings) -> Link {
+    // Any number of units may share these strings, so each copies only so much.
+    const MAX_COPIED: usize = 16 << 10;
+    let [name, flags] = [Field::Producer, Field::Flags].map(|field| view.child(unit, field));
+    let start = |node| view.string(node).unwrap_or_default().iter().take(MAX_COPIED).take_while(|&&byte| byte != 0);
+    if start(flags).next().is_none() {
+        return Link::node(name);
+    }
+    Link::own(strings.add(&Vec::from_iter(start(name).chain(b" ").chain(start(flags)).copied())))
 }
 
 impl Writer<'_, '_> {
