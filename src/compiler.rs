@@ -2,7 +2,7 @@
 
 use crate::jit::Image;
 use crate::pipeline::{Job, Pipeline};
-use crate::{ErrorKind, FileType, Input, Options, Pass, Report, Result, schedule, stack};
+use crate::{ErrorKind, FileType, Input, Options, Pass, Report, Result, alerts, schedule, stack};
 use brisel_codegen::support;
 use brisel_object::Object;
 
@@ -106,7 +106,8 @@ impl Compilation<'_, '_> {
 
     fn generate<'m>(&mut self, job: &Job<'m, '_>, layout: brisel_object::Options) -> Result<Object<'m>> {
         let mut object = self.report.run(Pass::Write, || Object::new(job.module, layout))?;
-        self.report.run(Pass::Write, || brisel_codegen::add_module_assembly(job.module, &mut object))?;
+        let warnings = self.report.run(Pass::Write, || brisel_codegen::add_module_assembly(job.module, &mut object))?;
+        alerts::report_assembly(None, &warnings, self.report);
         schedule::compile_functions(job, &mut object, self.pipeline, self.report)?;
         Ok(object)
     }

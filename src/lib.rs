@@ -24,6 +24,7 @@
 
 #![warn(missing_docs)]
 
+mod alerts;
 pub mod build;
 mod compiler;
 mod decide;
@@ -36,6 +37,7 @@ mod schedule;
 mod source;
 mod stack;
 
+pub use alerts::Alert;
 pub use brisel_codegen::{FramePointer, GprCompares, OptLevel, cpu_named};
 pub use brisel_ir::{CodeModel, Error, ErrorKind, Location, Result};
 pub use brisel_isa::Cpu;

@@ -68,7 +68,8 @@ fn optimize_module(input: &[u8], options: &OptimizeOptions) -> Result<Optimized>
     let (module, bodies) = read(input)?;
     let mut decider = Decider::new(&module, &options.tuning, Some(&options.profile));
     (decider.pins_branches, decider.keeps_remarks) = (options.pin_branches, options.remarks);
-    let run = |decider: &Decider| run_passes(&module, &bodies, decider, options, text_limit(input));
+    let run =
+        |decider: &Decider| run_passes(&module, &bodies, decider, options, Writer::new(&module, text_limit(input)));
     let first = run(&decider)?;
     // A body may take the address of another function's block, which a pass must then leave in place.
     let is_final = options.passes.is_empty() || !decider.finds_more_block_addresses();
@@ -80,11 +81,11 @@ fn run_passes(
     bodies: &Bodies,
     decider: &Decider,
     options: &OptimizeOptions,
-    limit: usize,
+    mut writer: Writer,
 ) -> Result<Optimized> {
     let functions: Vec<GlobalId> = module.defined_functions().collect();
     let triple = options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default();
-    let (mut report, mut writer) = (Report::default(), Writer::new(module, limit));
+    let mut report = Report::default();
     each_function(module, bodies, &functions, |func, flow| {
         let attributes = &module.attributes_of(func.id).function;
         if !options.passes.is_empty() && !attributes.has(AttrFlags::OPTNONE) && takes_new_code(module, func) {

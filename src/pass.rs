@@ -1,6 +1,6 @@
 //! The names of the passes, and the one place through which each is run: timed, and with a panic turned into an error.
 
-use crate::{Error, ErrorKind, Remark, Result};
+use crate::{Alert, Error, ErrorKind, Remark, Result};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
@@ -75,6 +75,8 @@ pub struct Report {
     pub remarks: Vec<Remark>,
     /// Messages for the user.
     pub warnings: Vec<String>,
+    /// What the module's attributes ask to be told of, function by function.
+    pub alerts: Vec<Alert>,
     /// By pass; `None` if the clock is not read.
     times: Option<[Duration; Pass::ALL.len()]>,
 }
@@ -105,6 +107,7 @@ impl Report {
         self.listing.extend(other.listing);
         self.remarks.extend(other.remarks);
         self.warnings.extend(other.warnings);
+        self.alerts.extend(other.alerts);
     }
 
     pub(crate) fn add_times(&mut self, other: &Report) {

@@ -4,7 +4,7 @@
 
 use crate::decide::Decider;
 use crate::source::Source;
-use crate::{Error, Location, Options, Pass, Report, Result};
+use crate::{Error, Location, Options, Pass, Report, Result, alerts};
 use brisel_codegen::allocate::Allocator;
 use brisel_codegen::emit::Finisher;
 use brisel_codegen::legalize::Legalizer;
@@ -124,6 +124,7 @@ impl Pipeline {
             }
             self.selector.run(module, func, flow, target, mir)
         })?;
+        alerts::report_marked_calls(module, func, self.selector.marked_calls(), report)?;
         if explains {
             let remarks: String = self.selector.remarks().collect();
             report
@@ -142,7 +143,10 @@ impl Pipeline {
         job.list(Pass::Schedule, id, report, |text| write!(text, "{mir}"))?;
 
         let provenance = brisel_codegen::debug::Provenance { flow, allocator: &self.allocator };
-        report.run(Pass::Finish, || self.finisher.run(module, func, mir, target, provenance)).map(Some)
+        let code = report.run(Pass::Finish, || self.finisher.run(module, func, mir, target, provenance))?;
+        alerts::report_assembly(Some(&module.globals[id].name), self.finisher.assembly_warnings(), report);
+        alerts::check_frame(module, func, self.finisher.frame_size(), report);
+        Ok(Some(code))
     }
 }
 
@@ -202,5 +206,5 @@ fn at_source_line(error: Error, module: &Module, func: &Function) -> Error {
         return error;
     };
     let name = String::from_utf8_lossy(name).replace(char::is_control, " ");
-    Error::new(error.kind(), format!("{name}:{line}: {error}")).at(error.location())
+    error.at_source_line(format!("{name}:{line}"))
 }

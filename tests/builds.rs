@@ -2,11 +2,19 @@
 
 pub mod support;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use support::{BRISEL, CLANG, CLANG_TARGET, Folder, assert_contains};
 
 const WARNS: &str = "#include <stddef.h>\nint count;\nint next(void) { size_t unused; return ++count; }\n";
+
+const MARKED: &str = r#"void risky(void) __attribute__((warning("take care")));
+void forbidden(void) __attribute__((error("never")));
+void f(void) { CALLEE(); }
+#pragma GCC diagnostic ignored "-Wattribute-warning"
+void g(void) { risky(); }
+"#;
 
 /// What a user can see of a command.
 #[derive(Debug, PartialEq)]
@@ -23,6 +31,8 @@ fn outcome(program: &[&str], words: &str) -> (Outcome, usize) {
     folder.run("mkdir", &["src", "out"]);
     folder.write("src/a.b.c", WARNS);
     folder.write("src/bad.c", "int f() { return missing; }");
+    folder.write("src/marked.c", MARKED);
+    folder.write("src/asm.c", r#"void f(void) { asm(".warning \"take care\""); } void g(void) { asm("" ::: "r1"); }"#);
     folder.write("src/bad.s", "nonsense\n");
     tools.write("starts", "");
     tools.write(CLANG, format!("#!/bin/sh\necho >>\"${{0%/*}}/starts\"\nexec {CLANG} \"$@\"\n"));
@@ -54,11 +64,63 @@ fn cc_leaves_the_files_and_messages_of_clang_and_usually_starts_it_once() {
         ("-c -Wp,-MD,out/z.d src/a.b.c -oout/x.o", 1),
         ("-c -MD src/bad.c src/bad.s src/a.b.c", 1),
         ("-c --coverage src/a.b.c -o out/x.o", 1),
+        ("-c -O2 -DCALLEE=risky src/marked.c", 1),
+        ("-c -Werror -DCALLEE=risky src/marked.c", 1),
+        ("-c -Werror -Wno-error=attribute-warning -DCALLEE=risky src/marked.c", 1),
+        ("-c -Werror -Wno-attribute-warning -DCALLEE=risky src/marked.c", 1),
+        ("-c -Werror -DCALLEE=f src/marked.c", 1),
+        ("-c -O2 -DCALLEE=forbidden src/marked.c src/a.b.c", 1),
+        ("-c src/asm.c", 1),
+        ("-c -Werror src/asm.c", 1),
+        ("-c -Wa,--fatal-warnings src/asm.c", 1),
+        ("-c -Werror -Wno-inline-asm src/asm.c", 1),
+        ("-c -fcrash-diagnostics-dir=out -mno-outline -fenable-matrix src/a.b.c", 1),
+        ("-c -fdriver-only src/a.b.c", 2),
         ("-c -fembed-bitcode -Wall src/a.b.c", 2),
         ("-c -fno-such-flag src/a.b.c", 3),
     ] {
         assert_eq!(outcome(&[BRISEL, "cc"], words), (outcome(&[CLANG, CLANG_TARGET], words).0, starts), "{words}");
     }
+}
+
+#[test]
+fn cc_warns_of_a_large_frame_as_the_flags_say() {
+    let folder = Folder::new();
+    folder.write("a.c", "void use(char *); void f(void) { char buffer[2000]; use(buffer); }");
+    let cc = |flags: &str| {
+        let words = format!("cc -O2 -c a.c -Wframe-larger-than={flags}");
+        let output = folder.command(BRISEL, &words.split(' ').collect::<Vec<_>>()).output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    };
+    let fact = "stack frame size (2032) exceeds limit (1000) in 'f'";
+    for flags in ["1000 -Werror", "1000 -Werror=frame-larger-than", "1000 -Werror -Wno-error=unused"] {
+        assert_eq!(cc(flags), (Some(1), format!("a.c: error: {fact} [-Werror,-Wframe-larger-than]\n")), "{flags}");
+        assert!(!folder.path("a.o").exists());
+    }
+    for flags in ["1000", "1000 -Wno-error=frame-larger-than -Werror", "1000 -Werror -Wno-error"] {
+        assert_eq!(cc(flags), (Some(0), format!("a.c: warning: {fact} [-Wframe-larger-than]\n")), "{flags}");
+    }
+    for flags in ["2032 -Werror", "1000 -Werror -w", "1000 -Werror -Wno-frame-larger-than"] {
+        assert_eq!(cc(flags), (Some(0), String::new()), "{flags}");
+    }
+}
+
+#[test]
+fn cc_records_the_command_that_it_was_given() {
+    let folder = Folder::new();
+    folder.write("a.c", WARNS);
+    let words = ["-g", "-grecord-gcc-switches", "-frecord-gcc-switches", "-MJ", "a.json", "-c", "a.c"];
+    let records = |program: &[&str]| {
+        folder.run(program[0], &[&program[1..], &words].concat());
+        let strings = folder.run("strings", &["a.o"]);
+        let commands: Vec<_> = strings.lines().filter(|line| line.contains("-c a.c")).map(String::from).collect();
+        let entry = fs::read_to_string(folder.path("a.json")).unwrap();
+        folder.run("rm", &["a.o", "a.json"]);
+        (BTreeSet::from_iter(commands), entry)
+    };
+    let found = records(&[BRISEL, "cc"]);
+    assert_eq!(found.0.len(), 2);
+    assert_eq!(found, records(&[CLANG, "--driver-mode=gcc", CLANG_TARGET]));
 }
 
 #[test]
@@ -142,6 +204,10 @@ fn cc_refuses_what_it_cannot_carry_across() {
         ("-flto", "`-flto`"),
         ("-femulated-tls", "`-femulated-tls`"),
         ("-gz", "`-gz`"),
+        ("-Wa,--compress-debug-sections", "compressing debug sections"),
+        ("-gembed-source", "`-gembed-source`"),
+        ("-gline-directives-only", "`-gline-directives-only`"),
+        ("-fproc-stat-report", "`-fproc-stat-report`"),
         ("-gsplit-dwarf", "`-gsplit-dwarf`"),
         ("-gdwarf64", "`-gdwarf64`"),
         ("-fstack-usage", "`-fstack-usage`"),
@@ -157,6 +223,9 @@ fn cc_refuses_what_it_cannot_carry_across() {
             assert_contains(&folder.refusal(&["cc", "-g", "-c", word, "good.c"]), message);
         }
     }
+    let defines = ["cc", "-c", "-fno-integrated-as", "-Wa,-defsym,A=1", "good.c"];
+    assert_contains(&folder.refusal(&defines), "`-Wa,-defsym` with");
+    assert_contains(&folder.refusal(&["cc", "-S", "-emit-llvm", "-fprofile-generate-brisel", "good.c"]), "brisel opt");
     assert_eq!(folder.run("ls", &["-A"]), "bad.c\ngood.c\n");
     let output = folder.command(BRISEL, &["cc", "good.c"]).env("BRISEL_CLANG", "./none").output().unwrap();
     assert_contains(&String::from_utf8_lossy(&output.stderr), "install clang 22");
@@ -183,4 +252,7 @@ fn the_bitcode_that_rustc_gives_its_linker_is_compiled() {
         folder.run("qemu-ppc64le", &["./a b"]);
         fs::remove_file(folder.path("a b")).unwrap();
     }
+    let output = folder.command(BRISEL, &from_rustdoc).env("RUSTFLAGS", "-Dwarnings").output().unwrap();
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "add `-Clinker-plugin-lto` to RUSTFLAGS");
+    assert_eq!(output.status.code(), Some(1));
 }

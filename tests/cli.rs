@@ -76,7 +76,19 @@ fn help_and_version_succeed() {
     assert_contains(&Folder::new().run(BRISEL, &["-help"]), "--relocation-model");
     assert_contains(&Folder::new().run(BRISEL, &["--version"]), env!("CARGO_PKG_VERSION"));
     assert_contains(&Folder::new().run(BRISEL, &["-generate=man"]), ".SH OPTIONS");
-    assert_contains(&Folder::new().run(BRISEL, &["-generate=bash"]), "--filetype");
+}
+
+#[test]
+fn bash_completes_options_and_commands() {
+    let folder = Folder::new();
+    folder.write("completions", folder.run(BRISEL, &["-generate=bash"]));
+    for (words, expected) in [("--filet", "--filetype\n"), ("expl", "explain\n"), ("profile me", "merge\n")] {
+        let script = format!(
+            "source completions; COMP_WORDS=(brisel {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _brisel brisel ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[@]}}"
+        );
+        assert_eq!(folder.run("bash", &["-c", &script]), expected);
+    }
 }
 
 #[test]
@@ -124,6 +136,37 @@ fn a_forbidden_call_is_an_error() {
     let ir =
         "declare void @bad() \"dontcall-error\"=\"too long\"\ndefine void @f() {\n  call void @bad()\n  ret void\n}";
     assert_contains(&refusal(ir, &[]), "`bad` must not be called: too long");
+}
+
+#[test]
+fn marked_calls_and_large_frames_get_warnings() {
+    let folder = Folder::new();
+    let ir = r#"declare void @risky(ptr) "dontcall-warn"="take care"
+        define void @large() "warn-stack-size"="1000" {
+          %buffer = alloca [1000 x i8]
+          call void @risky(ptr %buffer)
+          ret void
+        }
+        define void @small() "warn-stack-size"="1000" { ret void }"#;
+    folder.write("a.ll", ir);
+    let output = folder.command(BRISEL, &["a.ll"]).output().unwrap();
+    let expected = "warning: a.ll: in function `large`: `risky` should not be called: take care\n\
+                    warning: a.ll: stack frame size (1040) exceeds limit (1000) in 'large'\n";
+    assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), expected));
+}
+
+#[test]
+fn warnings_stay_in_proportion_to_the_input() {
+    let (reason, calls) = ("x".repeat(100_000), "call void @risky()\n".repeat(1000));
+    let ir = format!(
+        r#"module asm ".rept 1000; .warning; .endr"
+        declare void @risky() "dontcall-warn"="{reason}"
+        define void @f() {{ {calls} ret void }}"#
+    );
+    let folder = Folder::new();
+    folder.write("a.ll", ir);
+    let messages = String::from_utf8(folder.command(BRISEL, &["a.ll"]).output().unwrap().stderr).unwrap();
+    assert!(messages.lines().count() == 32 && messages.len() < 20_000, "{messages}");
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! llc's options. llc takes one dash or two before any name, so words are brought to the two-dash form for clap.
 
 use crate::decisions::DecisionOptions;
+use crate::manual::{DOCUMENTS, Document};
 use brisel::{CodeModel, Cpu, FileType, FramePointer, GprCompares, OptLevel, Options, Pass};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
-use clap_complete::Shell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ pub struct Arguments {
     output: Option<PathBuf>,
 
     /// How hard to optimize
-    #[arg(short = 'O', default_value = "2", value_parser = one_of(LEVELS))]
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = one_of(LEVELS))]
     level: OptLevel,
 
     /// What to write
@@ -100,30 +100,6 @@ pub struct Arguments {
     #[arg(skip)]
     pub explains: bool,
 }
-
-#[derive(Clone, Copy)]
-pub enum Document {
-    ManualPage,
-    Completions(Shell),
-}
-
-impl Document {
-    pub fn text(self) -> Vec<u8> {
-        let (mut command, mut text) = (Arguments::command(), Vec::new());
-        match self {
-            Document::ManualPage => clap_mangen::Man::new(command).render(&mut text).expect("memory takes any write"),
-            Document::Completions(shell) => clap_complete::generate(shell, &mut command, "brisel", &mut text),
-        }
-        text
-    }
-}
-
-const DOCUMENTS: [(&str, Document); 4] = [
-    ("man", Document::ManualPage),
-    ("bash", Document::Completions(Shell::Bash)),
-    ("zsh", Document::Completions(Shell::Zsh)),
-    ("fish", Document::Completions(Shell::Fish)),
-];
 
 const NOTES: &str = "Options take one dash or two, and a value after `=` or a space.
 `brisel cc` and `brisel c++` take clang's command line instead, and stand in for it.

@@ -22,12 +22,28 @@ pub fn linker_arguments(words: &[OsString]) -> Option<Vec<OsString>> {
         arguments => arguments.to_vec(),
     };
     // A doctest is linked with its crate's bitcode even if rustdoc was not told to make any.
-    let is_from_rustc =
-        |word: &OsString| word == "-nodefaultlibs" || word.as_encoded_bytes().starts_with(PLUGIN_OPTIONS.as_bytes());
-    arguments.iter().any(is_from_rustc).then_some(arguments)
+    arguments.iter().any(|word| word == "-nodefaultlibs" || is_plugin_option(word)).then_some(arguments)
+}
+
+fn is_plugin_option(word: &OsString) -> bool {
+    word.as_encoded_bytes().starts_with(PLUGIN_OPTIONS.as_bytes())
+}
+
+/// These variables replace the flags in Cargo's configuration, which would leave all code to LLVM unnoticed.
+fn check_rustflags() -> Result<(), Failure> {
+    let variable = |name| Some((name, std::env::var_os(name)?));
+    match variable("CARGO_ENCODED_RUSTFLAGS").or_else(|| variable("RUSTFLAGS")) {
+        Some((name, flags)) if !flags.to_string_lossy().contains("linker-plugin-lto") => {
+            Err(format!("error: LLVM has generated this code; add `-Clinker-plugin-lto` to {name}\n"))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn link(arguments: &[OsString]) -> Result<(), Failure> {
+    if !arguments.iter().any(is_plugin_option) {
+        check_rustflags()?;
+    }
     let scratch = crate::temporary_folder()?;
     // Position-independent code suits every kind of output, and rustc counts on the linker to drop unused sections.
     let mut options =
@@ -71,8 +87,9 @@ fn apply(option: &str, options: &mut Options) -> Result<(), Failure> {
 fn compile_input(path: &Path, stem: &Path, options: &Options) -> Result<Option<PathBuf>, Failure> {
     let (name, bytes) = crate::read(path)?;
     let write_object = |name: &str, bytes: &[u8], ending: &str| {
-        let is_bitcode = brisel::is_bitcode(bytes);
-        let compiled = is_bitcode.then(|| crate::compile(name, bytes, options, &mut Report::default())).transpose()?;
+        let (is_bitcode, mut report) = (brisel::is_bitcode(bytes), Report::default());
+        let compiled = is_bitcode.then(|| crate::compile(name, bytes, options, &mut report)).transpose()?;
+        crate::warn(name, &report.alerts);
         let path = stem.with_extension(ending);
         crate::write(&path, compiled.as_deref().unwrap_or(bytes)).map(|()| path)
     };

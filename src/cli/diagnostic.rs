@@ -5,18 +5,26 @@ use brisel::{Error, ErrorKind, Location, Printable};
 use std::io::{self, IsTerminal};
 
 pub fn render(error: &Error, name: &str, input: &[u8]) -> String {
-    let mut title = match error.function() {
-        Some([]) => format!("in an unnamed function: {error}"),
-        Some(function) => format!("in function `{}`: {error}", Printable(function)),
-        None => error.to_string(),
-    };
-    if error.kind() == ErrorKind::Internal {
-        title.insert_str(0, "internal error (a bug in brisel) ");
-    }
+    let title = title(error, &error.to_string());
     match error.location() {
         Location::Offset(offset) if brisel::is_bitcode(input) => format!("error: {name}: at byte {offset}: {title}\n"),
         Location::Offset(offset) => with_source_line(&title, name, input, offset.min(input.len())),
         _ => format!("error: {name}: {title}\n"),
+    }
+}
+
+/// As a C compiler shows it, for a user who has not seen the IR that was made of `source`.
+#[cfg(unix)]
+pub fn render_at_source(error: &Error, source: &str) -> String {
+    format!("{}: error: {}\n", error.source_line().unwrap_or(source), title(error, error.message()))
+}
+
+fn title(error: &Error, message: &str) -> String {
+    let blame = if error.kind() == ErrorKind::Internal { "internal error (a bug in brisel) " } else { "" };
+    match error.function() {
+        Some([]) => format!("{blame}in an unnamed function: {message}"),
+        Some(function) => format!("{blame}in function `{}`: {message}", Printable(function)),
+        None => format!("{blame}{message}"),
     }
 }
 

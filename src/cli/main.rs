@@ -10,6 +10,7 @@ mod diagnostic;
 mod explain;
 #[cfg(unix)]
 mod interrupt;
+mod manual;
 mod opt;
 mod output;
 mod profile;
@@ -19,6 +20,7 @@ mod report;
 use arguments::Arguments;
 use brisel::{Input, Options, Report};
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io::{self, Read, Write};
 use std::mem::ManuallyDrop;
 use std::path::Path;
@@ -75,7 +77,9 @@ fn run(arguments: &Arguments) -> Result<(), Failure> {
 
     let mut report = if arguments.time_passes { Report::timed() } else { Report::default() };
     let compile = if arguments.decisions.instrument { compile_instrumented } else { compile };
-    let contents = compile(&name, &bytes, &options, &mut report)?;
+    let contents = compile(&name, &bytes, &options, &mut report);
+    warn(&name, report.alerts.iter().filter(|alert| !alert.is_fatal()));
+    let contents = contents?;
     arguments.decisions.remarks.publish(&name, &report.remarks)?;
     if arguments.time_passes {
         tell(time_table(&report));
@@ -99,8 +103,8 @@ fn compile_instrumented(name: &str, bytes: &[u8], options: &Options, report: &mu
         .map_err(|failure| brisel::compile(bytes, options).err().map_or(failure, render))
 }
 
-fn warn(name: &str, warnings: &[String]) {
-    tell(warnings.iter().map(|warning| format!("warning: {name}: {warning}\n")).collect::<String>());
+fn warn(name: &str, warnings: impl IntoIterator<Item: Display>) {
+    tell(warnings.into_iter().map(|warning| format!("warning: {name}: {warning}\n")).collect::<String>());
 }
 
 /// The input's name in messages, and its contents.

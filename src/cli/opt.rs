@@ -12,7 +12,7 @@ use std::sync::Arc;
 /// Chooses between branches and selects in LLVM IR for any target, and writes it as text.
 #[derive(Parser)]
 #[command(name = "brisel opt", bin_name = "brisel opt", args_override_self = true)]
-struct Arguments {
+pub struct Arguments {
     /// The input file, or - for standard input
     #[arg(default_value = "-")]
     input: PathBuf,

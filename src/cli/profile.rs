@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 /// Shows and merges the profiles that instrumented programs write.
 #[derive(Parser)]
 #[command(name = "brisel profile", bin_name = "brisel profile")]
-enum Command {
+pub enum Command {
     /// Lists each site that ran, with its bias and its miss rates
     Show {
         /// The profiles, which are added up
@@ -42,7 +42,7 @@ pub fn load(files: &[PathBuf]) -> Result<Profile, Failure> {
     for file in files {
         let (name, bytes) = read(file)?;
         if bytes.is_empty() {
-            warn(&name, &["the profile is empty: no run has added to it".into()]);
+            warn(&name, ["the profile is empty: no run has added to it"]);
         }
         profile.add_file(&bytes).map_err(|error| format!("error: {name}: {error}\n"))?;
     }

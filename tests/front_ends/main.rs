@@ -87,7 +87,7 @@ fn a_mistake_in_assembly_is_reported_at_its_line() {
         folder.write("unit.c", format!("void f(void) {{\n\n{statement}\n}}"));
         for debug in ["-g0", "-g"] {
             let refusal = folder.refusal(&["cc", "-O2", debug, "-c", "unit.c"]);
-            assert_contains(&refusal, "unit.c:3: ");
+            assert_contains(&refusal, "unit.c:3: error: in function `f`: ");
             assert_contains(&refusal, message);
         }
     }

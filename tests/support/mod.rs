@@ -42,6 +42,8 @@ impl Folder {
     pub fn command(&self, program: &str, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new("timeout");
         command.args([SECONDS_ALLOWED, program]).args(arguments).current_dir(self.0.path()).stdin(Stdio::null());
+        // The flags with which the tests were built mean something to brisel as a linker.
+        command.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
         command
     }
 

@@ -2,10 +2,7 @@
 //!
 //! An attribute that is not listed here is either implemented, or a fact or hint that is safe to leave unused.
 
-use brisel_ir::{
-    AttrFlags, AttrSet, AttrValue, CodeModel, Convention, DataLayout, Error, ErrorKind, Global, Module, Node, Op,
-    Result,
-};
+use brisel_ir::{AttrSet, AttrValue, CodeModel, Convention, DataLayout, Error, ErrorKind, Global, Module, Result};
 
 /// Accepts 64-bit little-endian POWER on Linux, or on bare ELF.
 pub fn check_triple(triple: &str) -> Result<()> {
@@ -76,17 +73,6 @@ pub(crate) fn check_header(function: &Global) -> Result<()> {
         return Err(Error::unsupported("`prologue` data"));
     }
     Ok(())
-}
-
-/// Reports a call that the source forbids with `__attribute__((error))`, and that was not optimized away.
-#[inline]
-pub(crate) fn check_callee(module: &Module, callee: &Node) -> Result<()> {
-    if callee.op != Op::Global || !module.attributes_of(callee.global()).function.has(AttrFlags::DONTCALL_ERROR) {
-        return Ok(());
-    }
-    let name = module.globals[callee.global()].name.escape_ascii();
-    let reason = module.attributes_of(callee.global()).function.string("dontcall-error").unwrap_or_default();
-    Err(Error::malformed(format!("`{name}` must not be called: {}", reason.escape_ascii())))
 }
 
 pub(crate) fn check_attributes(attributes: &AttrSet) -> Result<()> {

@@ -67,6 +67,7 @@ attribute_flags! {
     HOT = b"hot",
     CONVERGENT = b"convergent",
     DONTCALL_ERROR = b"dontcall-error",
+    DONTCALL_WARN = b"dontcall-warn",
     MINSIZE = b"minsize",
     NAKED = b"naked",
     NOBUILTIN = b"nobuiltin",
@@ -87,6 +88,7 @@ attribute_flags! {
     SSP_STRONG = b"sspstrong",
     STRICTFP = b"strictfp",
     UWTABLE = b"uwtable",
+    WARN_STACK_SIZE = b"warn-stack-size",
     WILLRETURN = b"willreturn",
 }
 
@@ -102,7 +104,10 @@ static NO_ATTRIBUTES: AttrSet = AttrSet { flags: AttrFlags::empty(), entries: No
 
 impl AttrSet {
     pub fn push(&mut self, name: &[u8], value: AttrValue) {
-        if !matches!(value, AttrValue::String(_)) || name == b"dontcall-error" {
+        // Any other string is not the keyword of the same spelling.
+        if !matches!(value, AttrValue::String(_))
+            || matches!(name, b"dontcall-error" | b"dontcall-warn" | b"warn-stack-size")
+        {
             self.flags |= flag_named(name);
         }
         Arc::make_mut(self.entries.get_or_insert_default()).push(Attribute { name: name.into(), value });

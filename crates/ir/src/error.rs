@@ -34,10 +34,10 @@ pub enum Location {
     Instruction(Value),
 }
 
-/// What went wrong, and where. It displays as its message alone.
+/// What went wrong, and where. It displays as its message, after its line in the user's source if that is known.
 // Boxed, so that a `Result` stays small on the paths that succeed.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", .0.message)]
+#[error("{}{}", .0.source_line.as_ref().map_or_else(String::new, |line| format!("{line}: ")), .0.message)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug)]
@@ -46,13 +46,20 @@ struct Details {
     message: String,
     location: Location,
     function: Option<Box<[u8]>>,
+    source_line: Option<String>,
 }
 
 impl Error {
     /// An error without a location.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { kind, message: message.into(), location: Location::Unknown, function: None }))
+        Error(Box::new(Details {
+            kind,
+            message: message.into(),
+            location: Location::Unknown,
+            function: None,
+            source_line: None,
+        }))
     }
 
     /// An error in the input.
@@ -82,6 +89,22 @@ impl Error {
     pub fn in_function(mut self, name: &[u8]) -> Error {
         self.0.function = Some(name.into());
         self
+    }
+
+    /// Names the place in the user's source, as `file:line`.
+    pub fn at_source_line(mut self, line: String) -> Error {
+        self.0.source_line = Some(line);
+        self
+    }
+
+    /// What went wrong, without any place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The `file:line` in the user's source, if debug information has it.
+    pub fn source_line(&self) -> Option<&str> {
+        self.0.source_line.as_deref()
     }
 
     /// Whose fault it is.

@@ -1,8 +1,8 @@
 //! Turns the bitcode of one compile into its output, with or without a [profile](Profiling).
 
 use super::clang::Clang;
-use super::flags;
 use super::plan::Job;
+use super::{alerts, flags};
 use crate::{Failure, diagnostic};
 use brisel::{Decisions, OptimizeOptions, Options, Profile, Report};
 use std::ffi::{OsStr, OsString};
@@ -75,19 +75,23 @@ impl<'a> BackEnd<'a> {
         let output = Path::new(folder.unwrap_or_default()).join(output);
         let compile = if self.instruments { crate::compile_instrumented } else { crate::compile };
         let contents = match &self.options {
-            Some(options) => compile(&name, bitcode, options, &mut Report::default())
-                .map_err(|failure| self.failure_with_line(&name, options).unwrap_or(failure))?,
+            Some(options) => {
+                let mut report = Report::default();
+                let contents = compile(&name, bitcode, options, &mut report);
+                alerts::give(clang, self.job, &report.alerts)?;
+                contents.map_err(|failure| self.failure_with_line(options).unwrap_or(failure))?
+            }
             None => self.through_llvm(clang, &name, bitcode)?,
         };
         crate::write(&output, &contents)
     }
 
     /// Fails once more with debug information, since only that says at which line of the source the fault lies.
-    fn failure_with_line(&self, name: &str, options: &Options) -> Option<Failure> {
-        let mut front_end = Path::new(self.job.input()).is_file().then(|| self.job.front_half())?;
+    fn failure_with_line(&self, options: &Options) -> Option<Failure> {
+        let mut front_end = self.job.can_repeat().then(|| self.job.front_half())?;
         let made = front_end.arg("-debug-info-kind=line-tables-only").output().ok()?;
         let error = brisel::compile(&made.stdout, options).err().filter(|_| made.status.success())?;
-        Some(diagnostic::render(&error, name, &made.stdout))
+        Some(diagnostic::render_at_source(&error, &self.job.input().to_string_lossy()))
     }
 
     /// Does what `brisel opt` would, and gives the result back to clang for LLVM's back end alone.

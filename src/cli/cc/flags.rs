@@ -5,12 +5,14 @@
 
 use super::plan::Job;
 use brisel::{Error, FileType, OptLevel, Options, Result};
+use std::ffi::OsStr;
 
 /// The starts of the flags that only a back end sees, and that brisel does not implement.
-const REFUSED: [&str; 20] = [
+const REFUSED: [&str; 23] = [
     "-falign-loops=",
     "-fbasic-block-address-map",
     "-fbasic-block-sections=",
+    "-fdebug-info-for-profiling",
     "-femulated-tls",
     "-fexperimental-call-graph-section",
     "-fforce-dwarf-frame",
@@ -23,7 +25,9 @@ const REFUSED: [&str; 20] = [
     "-fseparate-named-sections",
     "-fsplit-machine-functions",
     "-fstack-size-section",
+    "-gcodeview",
     "-gdwarf64",
+    "-gembed-source",
     "-ggnu-pubnames",
     "-gpubnames",
     "-gstrict-dwarf",
@@ -32,8 +36,8 @@ const REFUSED: [&str; 20] = [
 
 /// The same for those that the driver respells, each with what the user wrote.
 const REFUSED_RESPELLED: [(&str, &str); 9] = [
-    ("--compress-debug-sections=z", "-gz"),
     ("--crel", "-Wa,--crel"),
+    ("-debug-info-kind=line-directives-only", "-gline-directives-only"),
     ("-debug-info-macro", "-fdebug-macro"),
     ("-exception-model=sjlj", "-fsjlj-exceptions"),
     ("-generate-arange-section", "-gdwarf-aranges"),
@@ -43,8 +47,18 @@ const REFUSED_RESPELLED: [(&str, &str); 9] = [
     ("-stack-usage-file", "-fstack-usage"),
 ];
 
+/// The starts of the options that the driver itself gives to `-mllvm`, and that ask nothing of a back end.
+const HARMLESS_TO_LLVM: [&str; 6] = [
+    "--pgo-temporal-instrumentation",
+    "-crash-diagnostics-dir=",
+    "-enable-machine-outliner=never",
+    "-enable-matrix",
+    "-global-isel=0",
+    "-runtime-counter-relocation",
+];
+
 /// Refuses a job that would have the linker run LLVM's back end.
-pub fn check_no_lto(job: &Job) -> Result<()> {
+fn check_no_lto(job: &Job) -> Result<()> {
     let asks = |word: &[u8]| word.starts_with(b"-flto=") || word.starts_with(b"-plugin-opt=mcpu=");
     match job.words.iter().any(|word| asks(word.as_encoded_bytes())) {
         true => Err(Error::unsupported("link-time optimization (`-flto`)")),
@@ -52,12 +66,32 @@ pub fn check_no_lto(job: &Job) -> Result<()> {
     }
 }
 
+/// Refuses what shows in the jobs that brisel takes no part in.
+pub fn check_plan(jobs: &[Job]) -> Result<()> {
+    jobs.iter().try_for_each(check_no_lto)?;
+    // Inline assembly is assembled before another assembler sees it, and would miss that one's symbols.
+    let defines = |job: &Job| {
+        job.tool() == "assembler" && job.words.iter().any(|word| word.to_string_lossy().contains("-defsym"))
+    };
+    match jobs.iter().any(Job::generates_code) && jobs.iter().any(defines) {
+        true => Err(Error::unsupported("`-Wa,-defsym` with `-fno-integrated-as`")),
+        false => Ok(()),
+    }
+}
+
 fn check_flags(job: &Job) -> Result<()> {
     check_no_lto(job)?;
+    let compression = job.words.iter().rev().find_map(|word| word.to_str()?.strip_prefix("--compress-debug-sections"));
+    if compression.is_some_and(|kind| kind != "=none") {
+        return Err(Error::unsupported("compressing debug sections (`-gz` or `-Wa,--compress-debug-sections`)"));
+    }
     let starting = |flag| job.words.iter().filter_map(|word| word.to_str()).find(|word| word.starts_with(flag));
     let respelled = REFUSED_RESPELLED.iter().find_map(|&(flag, name)| starting(flag).map(|_| name));
     let refused = respelled.or_else(|| REFUSED.into_iter().find_map(starting)).map(String::from);
-    let refused = refused.or_else(|| job.value_of("-mllvm").map(|option| format!("-mllvm {}", option.display())));
+    let is_harmless =
+        |option: &&OsStr| HARMLESS_TO_LLVM.iter().any(|start| option.as_encoded_bytes().starts_with(start.as_bytes()));
+    let for_llvm = job.values_of("-mllvm").find(|option| !is_harmless(option));
+    let refused = refused.or_else(|| for_llvm.map(|option| format!("-mllvm {}", option.display())));
     let abi = job.value_of("-target-abi").filter(|&abi| abi != "elfv2").map(|abi| format!("-mabi={}", abi.display()));
     refused.or(abi).map_or(Ok(()), |flag| Err(Error::unsupported(format_args!("the code-generation flag `{flag}`"))))
 }

@@ -5,8 +5,10 @@
 //! clang does the whole job. Asking costs half as much as compiling a small file, so the usual commands take a
 //! [shortcut] with the same result.
 
+mod alerts;
 mod back_end;
 mod clang;
+mod driver_outputs;
 mod flags;
 mod plan;
 mod shortcut;
@@ -39,6 +41,11 @@ pub fn clang_arguments(words: &[OsString]) -> Option<Vec<OsString>> {
 pub fn run(arguments: &[OsString]) -> Result<(), Failure> {
     let (profiling, arguments) = Profiling::take_from(arguments)?;
     let clang = Clang::new(&arguments);
+    if clang.has("-emit-llvm") && !matches!(profiling, Profiling::Off) {
+        return Err(
+            "error: `-emit-llvm` leaves brisel out; give its IR to `brisel opt` to make or use a profile\n".into()
+        );
+    }
     match Shortcut::for_arguments(&arguments) {
         Some(Shortcut::NoCode) => return Err(clang.take_over()),
         Some(Shortcut::OneSource(source)) => {
@@ -57,16 +64,17 @@ fn plan_and_run(clang: &Clang, profiling: &Profiling) -> Result<(), Failure> {
     let answer = clang.ask(|driver| driver.arg("-###").args(clang.arguments()).env("TMPDIR", scratch.path()))?;
     let plan = Plan::parse(&answer.stderr);
 
-    plan.jobs.iter().try_for_each(flags::check_no_lto).map_err(|error| format!("error: {error}\n"))?;
+    flags::check_plan(&plan.jobs).map_err(|error| format!("error: {error}\n"))?;
     let back_end_of = |job| Job::generates_code(job).then(|| BackEnd::new(job, profiling)).transpose();
     let back_ends: Vec<_> = plan.jobs.iter().map(back_end_of).collect::<Result<_, _>>()?;
-    if clang.has("-###") || back_ends.iter().all(Option::is_none) {
+    if clang.has("-###") || clang.has("-fdriver-only") || back_ends.iter().all(Option::is_none) {
         drop(scratch);
         return Err(clang.take_over());
     }
     if !answer.status.success() {
         return Err(String::from_utf8_lossy(&plan.messages).into());
     }
+    driver_outputs::write(clang)?;
     if clang.has("-v") {
         tell(&plan.banner);
     }

@@ -38,6 +38,7 @@ impl Plan {
                 plan.messages.extend(line);
             }
         }
+        plan.jobs.iter_mut().for_each(Job::forget_planning);
         plan
     }
 }
@@ -71,7 +72,20 @@ impl Job {
 
     /// The word after the last `option`.
     pub fn value_of(&self, option: &str) -> Option<&OsStr> {
-        self.words.windows(2).rfind(|pair| pair[0] == option).map(|pair| &*pair[1])
+        self.values_of(option).last()
+    }
+
+    pub fn values_of(&self, option: &str) -> impl Iterator<Item = &OsStr> {
+        self.words.windows(2).filter(move |pair| pair[0] == option).map(|pair| &*pair[1])
+    }
+
+    /// Takes the word that asked for the plan out of the command lines that the object is to record.
+    fn forget_planning(&mut self) {
+        for at in 1..self.words.len() {
+            if self.words[at - 1] == "-record-command-line" || self.words[at - 1] == "-dwarf-debug-flags" {
+                self.words[at] = self.words[at].to_string_lossy().replacen(" -###", "", 1).into();
+            }
+        }
     }
 
     /// Whether clang itself does the job, and so explains its own failure.
@@ -98,14 +112,24 @@ impl Job {
         &self.words[self.words.len() - 1]
     }
 
+    /// A pipe cannot be read a second time.
+    pub fn can_repeat(&self) -> bool {
+        Path::new(self.input()).is_file()
+    }
+
     pub fn command(&self) -> Command {
         self.command_of(self.words.len(), &[])
     }
 
     /// Runs a job that generates code as far as its optimized bitcode, which goes to standard output.
     pub fn front_half(&self) -> Command {
+        self.with_action("-emit-llvm-bc")
+    }
+
+    /// Runs a job that generates code with another action in place of that. Its result goes to standard output.
+    pub fn with_action(&self, action: &str) -> Command {
         let mut command = self.command_of(self.words.len(), &["-emit-obj", "-S", "-emit-llvm-bc"]);
-        command.args(["-emit-llvm-bc", "-o", "-"]);
+        command.args([action, "-o", "-"]);
         command
     }
 

@@ -19,8 +19,9 @@ const FAMILIAR: &str = "--driver-mode= --sysroot= --target= -D -I -L -O -U -W -f
 const SWITCHES: &str = "-MD -MMD -MP -P -S -ansi -c -dM -no-pie -pedantic -pedantic-errors -pie -pipe -pthread \
                         -rdynamic -shared -static -w";
 /// The starts of options that look familiar, but take a further word, add a job, or use the output's name.
-const EXCEPTIONS: &str = "-Wp,-M -fdebug-compilation-dir -flto -fno-integrated-as -foptimization-record -fprofile-arcs \
-                          -frecord- -fsave-optimization-record -ftest-coverage -ftime-trace -grecord- -mllvm";
+const EXCEPTIONS: &str = "-Wp,-M -fdebug-compilation-dir -fdriver-only -flto -fno-integrated-as \
+                          -foptimization-record -fproc-stat-report -fprofile-arcs -frecord- -fsave-optimization-record \
+                          -ftest-coverage -ftime-trace -gen- -grecord- -mllvm";
 const STOPS_BEFORE_CODE: &str = "-E -M -MM -emit-llvm -fsyntax-only";
 const SOURCE_ENDINGS: &str = "C c c++ cc cpp cxx i ii";
 const CODE_ENDINGS: &str = "S a o s so";

@@ -20,14 +20,14 @@ pub use template::{Argument, Template};
 use brisel_ir::{Error, Result};
 use brisel_object::Object;
 
-/// Assembles a module's own assembly into its object.
-pub fn add_module_assembly(module: &brisel_ir::Module, object: &mut Object<'_>) -> Result<()> {
+/// Assembles a module's own assembly into its object, and returns its warnings.
+pub fn add_module_assembly(module: &brisel_ir::Module, object: &mut Object<'_>) -> Result<Vec<String>> {
     if module.assembly.trim_ascii().is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let mut names = Vec::new();
-    let annex = assemble(&module.assembly, None, &mut names)?.annex;
-    object.add_assembly(annex, names)
+    let assembled = assemble(&module.assembly, None, &mut names)?;
+    object.add_assembly(assembled.annex, names).map(|()| assembled.warnings)
 }
 
 /// The macros and numbers of a module's own assembly. A mistake in that is [`add_module_assembly`]'s to report.

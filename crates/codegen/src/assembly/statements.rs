@@ -53,6 +53,8 @@ pub(crate) struct Assembled {
     pub cfa_offset: i64,
     /// What counts towards the limits on text and code.
     pub size: usize,
+    /// The operands of `.warning`.
+    pub warnings: Vec<String>,
 }
 
 /// Assembles `text`, which is an `asm` statement's if it has a `host`. The symbols that it names are numbered by their
@@ -68,7 +70,7 @@ pub(crate) fn assemble(text: &[u8], host: Option<Host<'_>>, names: &mut Vec<Byte
         let mut pass = Pass {
             host, names, is_final: number > 0, labels: &mut labels, guarded: &mut guarded, has_moved: false, passed,
             values, annex, current: 0, previous: 0, stack, part_numbers, symbol_numbers, macros,
-            expansions: &expansions, invocations: 0, is_leaving: false, cfa_offsets, size: 0, budget,
+            expansions: &expansions, invocations: 0, is_leaving: false, cfa_offsets, size: 0, budget, warnings: Vec::new(),
         };
         pass.enter(SectionName { name: b".text"[..].into(), ..SectionName::default() });
         let outcome = pass.block(&statements, MAX_NESTING);
@@ -154,6 +156,7 @@ pub(super) struct Pass<'a, 'text> {
     is_leaving: bool,
     /// By part.
     pub cfa_offsets: FxHashMap<usize, Vec<i64>>,
+    warnings: Vec<String>,
     /// The text and code so far, and how much there may be.
     size: usize,
     budget: usize,
@@ -201,7 +204,7 @@ impl<'text> Pass<'_, 'text> {
                 .numbers
                 .extend(self.values.iter().filter_map(|(&name, it)| Some((name.into(), it.number().ok()?))));
         }
-        Ok(Assembled { annex: self.annex, definitions, cfa_offset, size: self.size })
+        Ok(Assembled { annex: self.annex, definitions, cfa_offset, size: self.size, warnings: self.warnings })
     }
 
     fn block(&mut self, mut statements: Statements<'text>, depth: u32) -> Result<()> {
@@ -354,8 +357,11 @@ impl<'text> Pass<'_, 'text> {
             b".purgem" => _ = self.macros.insert(cursor.word(), None),
             b".exitm" => self.is_leaving = true,
             b".error" | b".err" if self.is_final => return mistake("the assembly reports an error"),
+            b".warning" => {
+                self.warnings.push(String::from_utf8_lossy(std::mem::take(&mut cursor.rest).trim_ascii()).into())
+            }
             // Every instruction is accepted on every CPU, as the code may be guarded by a test at run time.
-            b".machine" | b".file" | b".ident" | b".error" | b".err" | b".warning" => cursor.rest = &[],
+            b".machine" | b".file" | b".ident" | b".error" | b".err" => cursor.rest = &[],
             b".else" | b".elseif" | b".endif" | b".endr" | b".endm" => return mistake("there is no block to end"),
             _ if name.starts_with(b".cfi_") => return self.unwind_directive(name, cursor),
             _ => return self.data_directive(name, cursor),

@@ -36,6 +36,7 @@ pub struct Template {
     pub text: Vec<u8>,
     pub arguments: Vec<Argument>,
     pub definitions: std::sync::Arc<super::Definitions>,
+    pub clobbers_stack_pointer: bool,
 }
 
 impl Template {

@@ -111,6 +111,7 @@ pub(crate) struct Body {
     pub cfa_change: i64,
     /// How much of its limit inline assembly has used.
     pub assembly_size: usize,
+    pub assembly_warnings: Vec<String>,
 }
 
 impl Body {
@@ -126,6 +127,7 @@ impl Body {
         self.pads.clear();
         self.names.clear();
         self.annexes.clear();
+        self.assembly_warnings.clear();
         (self.has_prefixed, self.uses_toc, self.cfa_change, self.assembly_size) = (false, false, 0, 0);
     }
 

@@ -111,4 +111,14 @@ impl Finisher {
         }
         Ok(code)
     }
+
+    /// Those of the last function's inline assembly.
+    pub fn assembly_warnings(&self) -> &[String] {
+        &self.body.assembly_warnings
+    }
+
+    /// The bytes by which the last function's prologue moves the stack pointer.
+    pub fn frame_size(&self) -> u64 {
+        self.frame.size as u64
+    }
 }

@@ -175,6 +175,7 @@ impl Expander<'_> {
         let assembled = assemble(&template.expand(operands, unique)?, Some(host), &mut body.names)?;
         body.cfa_change = assembled.cfa_offset.wrapping_sub(frame_size);
         body.assembly_size += assembled.size;
+        body.assembly_warnings.extend(assembled.warnings);
         let mut annex = assembled.annex;
         for (_, field) in annex.parts.iter_mut().flat_map(|part| &mut part.fields) {
             if let Field::Instruction(Reference { kind, .. }) = field {
@@ -216,6 +217,9 @@ impl Expander<'_> {
     fn snippet(&mut self, inst: &Inst, snippet: &Snippet) -> Result<()> {
         let operands = self.function.operands_of(inst);
         if let Some(template) = &snippet.template {
+            if template.clobbers_stack_pointer {
+                self.body.assembly_warnings.push("r1 is reserved, so clobbering it has no effect".into());
+            }
             return self.inline_assembly(template, operands);
         }
         self.piece.sealed |= snippet.insts.iter().any(|(inst, _)| inst.op.effects().contains(Effects::BRANCH));

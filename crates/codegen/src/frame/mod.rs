@@ -48,7 +48,7 @@ enum SlotUse {
 #[derive(Debug, Default)]
 pub(crate) struct Frame {
     /// How far r1 moves, before realignment.
-    size: i64,
+    pub size: i64,
     align: u64,
     /// The callee-saved registers that the function writes.
     saved: RegSet,

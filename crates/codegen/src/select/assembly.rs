@@ -339,12 +339,14 @@ impl<'a> Context<'a> {
                 _ => return Err(mismatch()),
             }
         }
+        let clobbers_stack_pointer = clobbers.contains(Reg::gpr(1));
         let clobbers = clobbers.intersect(GPRS.union(CRS).union(VSRS));
         self.check_registers(&statement.operands, clobbers)?;
         let text = [before.as_bytes(), template, after.as_bytes()].concat();
         let definitions =
             self.scratch.symbols.definitions.get_or_insert_with(|| definitions(self.module).into()).clone();
-        let template = Some(Box::new(Template { text, arguments: statement.arguments, definitions }));
+        let template =
+            Some(Box::new(Template { text, arguments: statement.arguments, definitions, clobbers_stack_pointer }));
         self.snippet(&statement.operands, Snippet { template, clobbers, ..Snippet::default() });
         let result = |&(ty, reg, place): &(Type, VReg, Place)| {
             let value = if reg.is_none() { reg } else { self.taken_from(reg, ty) };

@@ -267,7 +267,6 @@ impl<'a> Context<'a> {
             return Err(Error::unsupported(format_args!("the operand bundle `{}`", bundle.tag.escape_ascii())));
         }
         crate::support::check_convention(site.convention)?;
-        crate::support::check_callee(module, &func[func.operands(call)[0]])?;
         let signature = self.signature(site.signature)?;
         let original = site.original_arguments.map(|ty| self.signature(ty)).transpose()?;
         let (results, placement) = (Results::of(&module.types, signature.result), &mut self.scratch.placement);
@@ -276,6 +275,11 @@ impl<'a> Context<'a> {
             placement.add(&module.types, Type::PTR, AttrFlags::empty(), &AttrSet::default())?;
         }
         let (arguments, callee) = (func.call_arguments(call), &func[func.operands(call)[0]]);
+        let marks = AttrFlags::DONTCALL_ERROR | AttrFlags::DONTCALL_WARN;
+        let is_marked = callee.op == Op::Global && module.attributes_of(callee.global()).function.has(marks);
+        if is_marked && self.scratch.marked_calls.last() != Some(&call) {
+            self.scratch.marked_calls.push(call);
+        }
         let own = module.attributes.get(site.attributes);
         let matches = callee.op == Op::Global && module.globals[callee.global()].value_type == site.signature;
         let declared = if matches { module.attributes_of(callee.global()) } else { own };

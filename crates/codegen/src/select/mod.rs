@@ -98,6 +98,8 @@ pub struct Selector {
     tracer: bit_trace::Tracer,
     plans: expressions::Plans,
     remarks: Option<Vec<String>>,
+    /// Last first.
+    marked_calls: Vec<Value>,
 }
 
 /// The state of selection in one function.
@@ -135,6 +137,7 @@ impl Selector {
         self.tracer.reset(func);
         self.aliases.clear();
         self.parts.clear();
+        self.marked_calls.clear();
         self.buffer.clear();
         self.reversed.clear();
         self.hoisted.reset(func.block_count());
@@ -146,9 +149,12 @@ impl Selector {
         }
         Ok(())
     }
-}
 
-impl Selector {
+    /// The calls that were selected although their callee is marked `dontcall-error` or `dontcall-warn`.
+    pub fn marked_calls(&self) -> impl Iterator<Item = Value> {
+        self.marked_calls.iter().rev().copied()
+    }
+
     /// Tells debug information where values went.
     fn note_registers(&self, func: &Function, mir: &mut mir::Function) {
         for (value, demand) in self.demands.entries() {
