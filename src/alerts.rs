@@ -114,7 +114,8 @@ pub(crate) fn report_assembly(function: Option<&[u8]>, warnings: &[String], repo
 
 pub(crate) fn check_frame(module: &Module, func: &Function, size: u64, report: &mut Report) {
     let attributes = &module.attributes_of(func.id).function;
-    let limit = || str::from_utf8(attributes.string("warn-stack-size")?).ok()?.parse().ok();
+    let digits = || attributes.string("warn-stack-size").filter(|digits| digits.len() <= MAX_TEXT);
+    let limit = || str::from_utf8(digits()?).ok()?.parse().ok();
     if attributes.has(AttrFlags::WARN_STACK_SIZE)
         && let Some(limit) = limit().filter(|&limit| size > limit)
     {

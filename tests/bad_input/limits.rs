@@ -2,16 +2,21 @@
 
 use crate::support::{BRISEL, Folder, assert_contains};
 use std::fmt::Write;
+use std::process::Output;
 
 const MEMORY_KIB: u32 = 512 << 10;
 /// For limits that count work as it is done, which an unoptimized build does many times more slowly.
 const SECONDS_OF_WORK: u32 = if cfg!(debug_assertions) { 20 } else { 1 };
 const DEEP: usize = 20_000;
 
+fn capped(folder: &Folder, seconds: u32, words: &str) -> Output {
+    let script = format!("ulimit -t {seconds} && ulimit -v {MEMORY_KIB} && exec \"$0\" {words}");
+    folder.command("sh", &["-c", &script, BRISEL]).output().unwrap()
+}
+
 #[track_caller]
 fn assert_file_refused(folder: &Folder, file: &str, seconds: u32, message: &str) {
-    let script = format!("ulimit -t {seconds} && ulimit -v {MEMORY_KIB} && exec \"$0\" -j1 -filetype=obj {file}");
-    let output = folder.command("sh", &["-c", &script, BRISEL]).output().unwrap();
+    let output = capped(folder, seconds, &format!("-j1 -filetype=obj {file}"));
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(1) && !said.contains("internal error"), "{}: {said}", output.status);
     assert_contains(&said, message);
@@ -151,4 +156,59 @@ fn sizes_of_data() {
     for ir in [&late_one(1 << 30), "@a = global i8 1\n@b = global i8 1, align 1073741824"] {
         assert_refused(ir, "not enough memory");
     }
+}
+
+/// Bitcode of a function that has `instruction` 4,000 times, and each of its strings once.
+fn repeated(declarations: &str, instruction: &str) -> Folder {
+    let body = format!(
+        "br label %loop\nloop:\n%i = phi i32 [0, %0], [%next, %loop]\n{instruction}\n%next = add i32 %i, 1
+        %more = icmp ult i32 %next, 4000\nbr i1 %more, label %loop, label %end\nend:"
+    );
+    let folder = Folder::new();
+    folder.write("a.ll", format!("{declarations}\n{}", function(&body)));
+    folder
+        .run("opt-22", &["-disable-verify", "-passes=loop-unroll", "-unroll-threshold=1000000", "a.ll", "-o", "a.bc"]);
+    folder
+}
+
+#[test]
+fn long_texts_that_are_used_often() {
+    let long = "n".repeat(200_000);
+    let variables = numbered(DEEP, |n| format!("@g{n} = global i8 1 #0 nounwind\n"));
+    assert_refused(&format!(r#"{variables} attributes #0 = {{ "data-section"="{long}" }}"#), "name of more than 16384");
+    assert_both_refused(&format!("declare void @f() {}", numbered(257, |n| format!("\"{n}\" "))), "256 attributes");
+
+    let folder = repeated(&format!("declare void @{long}()"), &format!("call void @{long}()"));
+    assert_file_refused(&folder, "-filetype=asm a.bc", 1, "repeats long names");
+    let folder = repeated("", &format!(r##"call void asm sideeffect "#{long}", ""()"##));
+    assert_file_refused(&folder, "a.bc", SECONDS_OF_WORK, "32 in a function");
+    let folder = repeated("", &format!(r#"call void asm sideeffect "", "{}~{{r6}}"()"#, "~{r5},".repeat(30_000)));
+    assert_file_refused(&folder, "a.bc", SECONDS_OF_WORK, "32 in a function");
+
+    let folder = repeated("", &format!(r#"call void %p() ["{long}"()]"#));
+    assert_file_refused(&folder, "a.bc", 1, "more than 256 bytes");
+
+    let select = |n| format!("%x{} = select i1 %c, i64 %x{n}, i64 {n}\n", n + 1);
+    folder.write("a.ll", format!("define i64 @{long}(i1 %c, i64 %x0) {{ {} ret i64 %x4000 }}", numbered(4000, select)));
+    assert!(capped(&folder, SECONDS_OF_WORK, "opt a.ll -pass-remarks-output=a.yaml").status.success());
+
+    let unit = |n| {
+        format!(
+            "!{} = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug, retainedTypes: !{{!2}})\n",
+            n + 3
+        )
+    };
+    let units = (3..4003).map(|n| format!("!{n}")).collect::<Vec<_>>().join(", ");
+    let ir = format!(
+        r#"!llvm.dbg.cu = !{{{units}}}
+        !llvm.module.flags = !{{!0}}
+        !0 = !{{i32 2, !"Debug Info Version", i32 3}}
+        !1 = !DIFile(filename: "{long}", directory: "{long}")
+        !2 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)
+        {}"#,
+        numbered(4000, unit)
+    );
+    folder.write("a.ll", ir);
+    assert!(capped(&folder, SECONDS_OF_WORK, "a.ll -filetype=obj").status.success());
+    assert_contains(&folder.run("llvm-objdump-22", &["-h", "a.o"]), ".debug_line");
 }

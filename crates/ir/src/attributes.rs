@@ -16,14 +16,15 @@ pub enum AttrValue {
     /// `byval(%T)`, `sret(%T)`, `elementtype(i32)`
     Type(Type),
     /// What LLVM's text has between the parentheses of any other attribute: `memory(read)`, `range(i8 0, 2)`.
-    Arguments(Box<str>),
+    Arguments(Arc<str>),
     /// `"name"="value"`, or `"name"` with an empty value.
-    String(Box<[u8]>),
+    String(Arc<[u8]>),
 }
 
+/// Its texts are shared, since any number of sets may include one group.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Attribute {
-    pub name: Box<[u8]>,
+    pub name: Arc<[u8]>,
     pub value: AttrValue,
 }
 
@@ -111,6 +112,15 @@ impl AttrSet {
             self.flags |= flag_named(name);
         }
         Arc::make_mut(self.entries.get_or_insert_default()).push(Attribute { name: name.into(), value });
+    }
+
+    /// Adds all the attributes of `other`.
+    pub fn include(&mut self, other: &AttrSet) {
+        self.flags |= other.flags;
+        match &mut self.entries {
+            None => self.entries.clone_from(&other.entries),
+            Some(entries) => Arc::make_mut(entries).extend_from_slice(other.entries()),
+        }
     }
 
     /// Whether any of `flags` is present.

@@ -2,6 +2,8 @@
 
 /// How deep types, constants and inline metadata may nest.
 pub(crate) const MAX_NESTING: u32 = 256;
+/// In one set, which is searched for each function or call that has it.
+pub(crate) const MAX_ATTRIBUTES: usize = 256;
 pub(crate) const MAX_ALIGN_LOG2: u32 = 32;
 pub(crate) const MAX_ADDRESS_SPACE: u32 = (1 << 24) - 1;
 /// An integer constant takes as much memory as its type, however short it is in the input.

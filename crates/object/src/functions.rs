@@ -26,7 +26,7 @@ impl Object<'_> {
         let marked = [(AttrFlags::HOT, "hot"), (AttrFlags::COLD, "unlikely")];
         let marked = marked.into_iter().find(|&(flag, _)| attributes.has(flag)).map(|(_, word)| word.as_bytes());
         let section =
-            self.section_for(code.id, Contents::Code, marked.or(code.section_prefix.as_deref()), code.associated);
+            self.section_for(code.id, Contents::Code, marked.or(code.section_prefix.as_deref()), code.associated)?;
         let mut align = global.align.unwrap_or(4).max(code.align.into()).max(4);
         if global.align.unwrap_or(4) <= START_STEP.into() && header.prefix.is_none() && code.prefix.is_empty() {
             align = self.skip_to_first_start(&code, section, align)?;

@@ -3,8 +3,11 @@
 use crate::Object;
 use crate::model::{Group, GroupId, Header, SectionId, SymbolId};
 use brisel_ir::metadata::{AttachmentKind, MdId, MdView};
-use brisel_ir::{Comdat, ComdatId, ComdatSelection, Global, GlobalId, Module};
+use brisel_ir::{Comdat, ComdatId, ComdatSelection, Error, Global, GlobalId, Module, Result};
 use object::elf::{self, SectionFlags};
+
+/// Of a name that the module chooses, which any number of globals may share.
+const MAX_NAME: usize = 16 << 10;
 
 /// What a global holds, as far as the choice of section goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,14 +121,18 @@ impl<'m> Object<'m> {
         contents: Contents,
         prefix: Option<&[u8]>,
         associated: Option<GlobalId>,
-    ) -> SectionId {
+    ) -> Result<SectionId> {
         let module = self.module;
         let global = &module.globals[id];
         let of_variable = |node| associate(module, &module.metadata_view(), node);
         let associated = associated.or_else(|| attachment(global, AttachmentKind::ASSOCIATED).map(of_variable));
         let retained = self.retained.contains(&id);
         let pragma = || module.attributes_of(id).function.string(contents.pragma()?);
-        let mut header = if let Some(name) = global.section.as_deref().or_else(pragma).filter(|name| !name.is_empty()) {
+        let name = global.section.as_deref().or_else(pragma).filter(|name| !name.is_empty());
+        if name.or(prefix).is_some_and(|name| name.len() > MAX_NAME) {
+            return Err(Error::unsupported(format_args!("a section's name of more than {MAX_NAME} bytes")));
+        }
+        let mut header = if let Some(name) = name {
             named_header(name, contents)
         } else {
             let is_code = contents == Contents::Code;
@@ -150,7 +157,7 @@ impl<'m> Object<'m> {
             header.flags |= elf::SHF_LINK_ORDER;
             header.linked = target.get().map_or(SymbolId::NONE, |target| self.symbol_of(target));
         }
-        self.model.section(header)
+        Ok(self.model.section(header))
     }
 
     /// The section for a table that must go when its function goes.

@@ -72,7 +72,7 @@ impl Object<'_> {
             if contents == Contents::Zeros && global.linkage.is_local() {
                 size = size.max(1);
             }
-            let section = self.section_for(id, contents, None, None);
+            let section = self.section_for(id, contents, None, None)?;
             Place::In(section, self.append_image(id, section, align, size)?)
         };
         let symbol = &mut self.model.symbols[SymbolId(id.0)];

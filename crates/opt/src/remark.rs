@@ -13,6 +13,8 @@ use std::iter::successors;
 const MAX_DEPTH: usize = 64;
 /// How many instructions on either side may lend their line to one that has none.
 const NEIGHBOURS: usize = 8;
+/// Each remark has its own copies of names and paths, so longer ones are cut.
+const MAX_TEXT: usize = 4096;
 
 /// Shows a name or path on one line: as it is, but for escapes for control characters and bytes that are not UTF-8.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +47,7 @@ impl Place {
     fn at(view: MdView, location: MdId) -> Place {
         let scope = view.child(location, Field::Scope);
         let text = |node, field| view.string(view.child(node, field));
-        let in_file = |field| text(view.child(scope, Field::File), field).unwrap_or_default().to_vec();
+        let in_file = |field| text(view.child(scope, Field::File), field).map(start_of).unwrap_or_default();
         let number = |field| view.number(location, field).unwrap_or(0) as u32;
         let function = chain(view, scope, Field::Scope).find_map(|scope| text(scope, Field::Name));
         Place {
@@ -53,7 +55,7 @@ impl Place {
             file: in_file(Field::Filename),
             line: number(Field::Line),
             column: number(Field::Column),
-            function: function.unwrap_or_default().to_vec(),
+            function: function.map(start_of).unwrap_or_default(),
         }
     }
 }
@@ -63,6 +65,10 @@ impl fmt::Display for Place {
         let file = if self.file.is_empty() { b"<unknown>" } else { &self.file[..] };
         write!(out, "{}:{}:{}", Printable(file), self.line, self.column)
     }
+}
+
+fn start_of(text: &[u8]) -> Vec<u8> {
+    text[..text.len().min(MAX_TEXT)].into()
 }
 
 fn chain(view: MdView, first: MdId, link: Field) -> impl Iterator<Item = MdId> {
@@ -141,7 +147,7 @@ impl Remark {
             taken,
             was_possible: pass != Remark::SURVEY,
             reason,
-            function: module.globals[func.id].name.to_vec(),
+            function: start_of(&module.globals[func.id].name),
             site: site.0,
             is_branch: func[site].op == Op::Branch,
             place: places.next().unwrap_or_default(),

@@ -14,7 +14,7 @@ mod template;
 mod unwind;
 
 pub use statements::Definitions;
-pub(crate) use statements::{Host, assemble};
+pub(crate) use statements::{Host, MAX_FUNCTION_SIZE, assemble, too_much};
 pub use template::{Argument, Template};
 
 use brisel_ir::{Error, Result};

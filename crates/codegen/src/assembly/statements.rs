@@ -20,9 +20,13 @@ use std::sync::Arc;
 /// The most bytes of code, and the most bytes of text once it is repeated.
 const MAX_SIZE: usize = if cfg!(fuzzing) { 1 << 16 } else { 1 << 24 };
 /// The same for all the statements of a function.
-const MAX_FUNCTION_SIZE: usize = 2 * MAX_SIZE;
+pub(crate) const MAX_FUNCTION_SIZE: usize = 2 * MAX_SIZE;
 const MAX_NESTING: u32 = 64;
 const MAX_PASSES: usize = 6;
+
+pub(crate) fn too_much() -> Error {
+    Error::unsupported("more than 16 MiB of text and code (32 in a function)")
+}
 
 /// What module-level assembly leaves for `asm` statements to use.
 #[derive(Debug, Default)]
@@ -226,7 +230,7 @@ impl<'text> Pass<'_, 'text> {
 
     pub(super) fn spend(&mut self, bytes: usize) -> Result<()> {
         let size = self.size.checked_add(bytes).filter(|&size| size <= self.budget);
-        self.size = size.ok_or_else(|| Error::unsupported("more than 16 MiB of text and code (32 in a function)"))?;
+        self.size = size.ok_or_else(too_much)?;
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use super::control::{Source, Target};
 use super::facts::Ext;
 use super::memory::Address;
 use super::{Context, class_of};
-use crate::assembly::{Argument, Template, definitions};
+use crate::assembly::{Argument, MAX_FUNCTION_SIZE, Template, definitions, too_much};
 use crate::mir::registers::{BASE_POINTER, CRS, FPRS, FRAME_POINTER, GPRS, VRS, VSRS};
 use crate::mir::{Access, Class, Constraint, Operand, SlotData, Snippet, VReg};
 use brisel_ir::{Constant, Error, InlineAsm, IntPredicate, Op, Result, Type, Value};
@@ -108,6 +108,11 @@ impl<'a> Context<'a> {
     }
 
     fn statement(&mut self, call: Value, assembly: &InlineAsm, labels: usize) -> Result<VReg> {
+        // In bitcode any number of statements can share one text.
+        self.scratch.assembly_size += assembly.template.len() + assembly.constraints.len();
+        if self.scratch.assembly_size > MAX_FUNCTION_SIZE {
+            return Err(too_much());
+        }
         let (types, text) = (&self.module.types, String::from_utf8_lossy(&assembly.constraints));
         let wishes = Wishes::parse(&text)?;
         if assembly.can_unwind || assembly.intel_dialect {

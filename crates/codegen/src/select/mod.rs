@@ -98,6 +98,8 @@ pub struct Selector {
     tracer: bit_trace::Tracer,
     plans: expressions::Plans,
     remarks: Option<Vec<String>>,
+    /// The bytes of the templates and constraints of inline assembly so far.
+    assembly_size: usize,
     /// Last first.
     marked_calls: Vec<Value>,
 }
@@ -138,6 +140,7 @@ impl Selector {
         self.aliases.clear();
         self.parts.clear();
         self.marked_calls.clear();
+        self.assembly_size = 0;
         self.buffer.clear();
         self.reversed.clear();
         self.hoisted.reset(func.block_count());

@@ -2,7 +2,7 @@
 
 use super::Tables;
 use super::stream::{Operands, Reader, invalid, pick, signed};
-use crate::limits::MAX_ALIGN_LOG2;
+use crate::limits::{MAX_ALIGN_LOG2, MAX_ATTRIBUTES};
 use brisel_ir::{AttrList, AttrListId, AttrSet, AttrValue, Attributes, Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -42,6 +42,9 @@ pub(super) fn read_groups(reader: Reader<'_, '_>, tables: &Tables) -> Result<Gro
         let mut set = AttrSet::default();
         while !operands.is_empty() {
             read_attribute(&mut operands, &names, tables, &mut set)?;
+            if set.entries().len() > MAX_ATTRIBUTES {
+                return Err(Error::unsupported(format_args!("a set of more than {MAX_ATTRIBUTES} attributes")));
+            }
         }
         groups.insert(id, Group { slot, set });
         Ok(())
@@ -81,7 +84,7 @@ fn read_attribute(operands: &mut Operands<'_>, names: &[&str], tables: &Tables, 
     if let 3 | 4 = form {
         let name = terminated(operands)?;
         let value = if form == 4 { terminated(operands)? } else { Box::default() };
-        set.push(&name, AttrValue::String(value));
+        set.push(&name, AttrValue::String(value.into()));
         return Ok(());
     }
     let number = operands.next()?;

@@ -39,7 +39,12 @@ impl Body<'_> {
     }
 
     pub(super) fn bundle(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        // Each call gets a copy.
+        const MAX_TAG: usize = 256;
         let tag = self.tables.bundle_tags.get(operands.next()? as usize).ok_or_else(|| invalid("bundle tag"))?;
+        if tag.len() > MAX_TAG {
+            return Err(Error::unsupported(format_args!("an operand bundle whose tag has more than {MAX_TAG} bytes")));
+        }
         let mut bundle = Bundle { tag: tag.clone(), operand_count: 0 };
         while let Some(&first) = operands.0.first() {
             let operand = if first == METADATA_MARK {

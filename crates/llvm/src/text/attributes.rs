@@ -1,7 +1,9 @@
 //! Attributes and calling conventions.
 
 use super::Parser;
+use super::lexer::unsupported_at;
 use super::spelling::{CONVENTIONS, meaning};
+use crate::limits::MAX_ATTRIBUTES;
 use brisel_ir::{AttrList, AttrListId, AttrSet, AttrValue, Convention, Result, Type};
 
 /// What follows an attribute's name.
@@ -71,11 +73,12 @@ impl Parser<'_, '_> {
     pub(super) fn attributes(&mut self) -> Result<AttrSet> {
         let mut set = AttrSet::default();
         loop {
-            if self.at_group() {
+            if set.entries().len() > MAX_ATTRIBUTES {
+                return Err(unsupported_at(self.at, format_args!("a set of more than {MAX_ATTRIBUTES} attributes")));
+            } else if self.at_group() {
                 // LLVM takes a group that is not defined for an empty one.
-                let group = self.symbols.group_names.get(&self.name()?);
-                for attribute in group.iter().flat_map(|&group| self.symbols.groups[group as usize].entries()) {
-                    set.push(&attribute.name, attribute.value.clone());
+                if let Some(group) = self.symbols.group_names.get(&self.name()?) {
+                    set.include(&self.symbols.groups[group as usize]);
                 }
             } else if self.at_string_attribute() {
                 let name = self.string()?;

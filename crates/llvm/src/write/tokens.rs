@@ -64,6 +64,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn string(&mut self, bytes: &[u8]) {
+        if self.out.len() > self.limit {
+            return;
+        }
         self.put("\"");
         self.escaped(bytes, |byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\');
         self.put("\"");
@@ -78,6 +81,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn name(&mut self, sigil: &str, name: &[u8]) {
+        if self.out.len() > self.limit {
+            return;
+        }
         self.put(sigil);
         let starts_well = name.first().is_some_and(|&first| !first.is_ascii_digit() && first != b'$' && first != b'-');
         if starts_well && name.iter().all(|&byte| is_name_byte(byte)) {

@@ -1,8 +1,11 @@
 //! How symbols and sections are spelled, so that GNU as and clang both read back the same bytes.
 
 use super::line_breaks::{Assembler, has_line_break};
-use crate::model::{Binding, Model, SymbolId};
+use crate::model::{Binding, Header, Model, SymbolId};
 use brisel_ir::{EntityVec, Error, Result};
+
+const FREE_BYTES_PER_USE: usize = 1 << 10;
+const MAX_FURTHER_BYTES: usize = 256 << 20;
 
 fn unspellable(name: &[u8]) -> Error {
     Error::unsupported(format!("the name `{}` in assembly text", name.escape_ascii()))
@@ -103,7 +106,23 @@ impl Names {
             }
             ends.push(text.len());
         }
-        Ok(Names { label_prefix, text, ends })
+        let names = Names { label_prefix, text, ends };
+        names.check_total(model).map(|()| names)
+    }
+
+    /// An object holds each name once, and text holds it at each use.
+    fn check_total(&self, model: &Model) -> Result<()> {
+        let relocations = model.sections.iter().flat_map(|section| &section.relocations);
+        let in_header = |header: &Header| {
+            let group = header.group.get().map_or(0, |group| model.groups[group].name.len());
+            group + header.linked.get().map_or(0, |symbol| self.get(symbol).len())
+        };
+        let uses = relocations.map(|relocation| self.get(relocation.symbol).len());
+        let uses = uses.chain(model.sections.iter().map(|section| in_header(&section.header)));
+        match uses.map(|length| length.saturating_sub(FREE_BYTES_PER_USE)).sum::<usize>() > MAX_FURTHER_BYTES {
+            true => Err(Error::unsupported("assembly text that repeats long names this often")),
+            false => Ok(()),
+        }
     }
 
     pub fn get(&self, symbol: SymbolId) -> &[u8] {

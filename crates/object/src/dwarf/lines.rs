@@ -1,7 +1,7 @@
 //! The line program of a unit, with its table of files. Each function is one sequence.
 
 use super::bytes::{ADDRESS_SIZE, Section, signed, unsigned};
-use super::text;
+use super::start_of_text;
 use super::tree::{Link, Target};
 use crate::model::SymbolId;
 use brisel_ir::metadata::{Field, MdId, MdView};
@@ -15,6 +15,8 @@ const LINE_RANGE: u32 = 14;
 const OPERAND_COUNTS: [u8; 12] = [0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1];
 const OPCODE_BASE: u32 = OPERAND_COUNTS.len() as u32 + 1;
 const CHECKSUM_MD5: u64 = 1;
+/// No longer path can be opened.
+const MAX_PATH: usize = 4096;
 
 /// A source position, and the offset in its function from which it holds.
 #[derive(Clone, Copy, Debug)]
@@ -34,8 +36,8 @@ pub(super) struct File {
 
 impl File {
     pub fn of(view: MdView<'_>, node: MdId) -> File {
-        let [directory, name, checksum] =
-            [Field::Directory, Field::Filename, Field::Checksum].map(|field| text(view, view.child(node, field)));
+        let [directory, name, checksum] = [Field::Directory, Field::Filename, Field::Checksum]
+            .map(|field| start_of_text(view, view.child(node, field), MAX_PATH));
         let digits =
             str::from_utf8(checksum).ok().filter(|_| view.number(node, Field::Checksumkind) == Some(CHECKSUM_MD5));
         let md5 = digits.and_then(|digits| u128::from_str_radix(digits, 16).ok()).map(u128::to_be_bytes);

@@ -71,7 +71,13 @@ fn version(module: &Module) -> u8 {
 
 /// A string, up to any zero byte, which DWARF cannot hold.
 fn text(view: MdView<'_>, string: MdId) -> &[u8] {
+    start_of_text(view, string, usize::MAX)
+}
+
+/// At most `limit` bytes of the same, for a string that is copied for each of its uses.
+fn start_of_text(view: MdView<'_>, string: MdId, limit: usize) -> &[u8] {
     let string = view.string(string).unwrap_or_default();
+    let string = &string[..string.len().min(limit)];
     &string[..memchr::memchr(0, string).unwrap_or(string.len())]
 }
 

@@ -6,7 +6,7 @@ use super::bytes::{self, ADDRESS_SIZE, Section, unsigned};
 use super::lines::LineProgram;
 use super::strings::{self, Strings};
 use super::tree::{Attribute, Kind, Link, Target, Tree};
-use super::{DebugInfo, add_section, lists};
+use super::{DebugInfo, add_section, lists, start_of_text};
 use crate::model::{Model, Relocation, SymbolId, check_contents_size};
 use brisel_ir::Result;
 use brisel_ir::metadata::{Field, MdId, MdView};
@@ -126,14 +126,12 @@ fn describe_unit(debug: &mut DebugInfo<'_>, number: usize) {
 
 /// The compiler's name, and its command line if that is recorded.
 fn producer(view: MdView<'_>, unit: MdId, strings: &mut Strings) -> Link {
-    // Any number of units may share these strings, so each copies only so much.
     const MAX_COPIED: usize = 16 << 10;
-    let [name, flags] = [Field::Producer, Field::Flags].map(|field| view.child(unit, field));
-    let start = |node| view.string(node).unwrap_or_default().iter().take(MAX_COPIED).take_while(|&&byte| byte != 0);
-    if start(flags).next().is_none() {
-        return Link::node(name);
+    let nodes = [Field::Producer, Field::Flags].map(|field| view.child(unit, field));
+    match nodes.map(|node| start_of_text(view, node, MAX_COPIED)) {
+        [_, []] => Link::node(nodes[0]),
+        parts => Link::own(strings.add(&parts.join(&b' '))),
     }
-    Link::own(strings.add(&Vec::from_iter(start(name).chain(b" ").chain(start(flags)).copied())))
 }
 
 impl Writer<'_, '_> {
