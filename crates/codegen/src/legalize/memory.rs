@@ -127,8 +127,7 @@ impl Lowering<'_> {
         let Some(layout) = layout(self.types(), ty) else {
             // LLVM narrows loads of bytes to their first lanes, so the spare bits may be set, unlike an `i1`'s.
             let bits = self.read(Type::int(ty.bits().next_multiple_of(8)), place);
-            let bits =
-                if ty.bits() < self.ty(bits).bits() { self.cast(Op::Trunc, bits, Type::int(ty.bits())) } else { bits };
+            let bits = self.cast(Op::Trunc, bits, Type::int(ty.bits()));
             return self.bitcast(bits, ty);
         };
         let mut parts = Values::new();

@@ -2,7 +2,7 @@
 
 use super::Tables;
 use super::stream::{Operands, Reader, invalid, pick, signed};
-use crate::limits::{MAX_ALIGN_LOG2, MAX_ATTRIBUTES};
+use crate::limits::{MAX_ALIGN_LOG2, check_attribute_count};
 use brisel_ir::{AttrList, AttrListId, AttrSet, AttrValue, Attributes, Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -42,9 +42,7 @@ pub(super) fn read_groups(reader: Reader<'_, '_>, tables: &Tables) -> Result<Gro
         let mut set = AttrSet::default();
         while !operands.is_empty() {
             read_attribute(&mut operands, &names, tables, &mut set)?;
-            if set.entries().len() > MAX_ATTRIBUTES {
-                return Err(Error::unsupported(format_args!("a set of more than {MAX_ATTRIBUTES} attributes")));
-            }
+            check_attribute_count(&set)?;
         }
         groups.insert(id, Group { slot, set });
         Ok(())

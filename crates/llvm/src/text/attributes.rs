@@ -1,10 +1,9 @@
 //! Attributes and calling conventions.
 
 use super::Parser;
-use super::lexer::unsupported_at;
 use super::spelling::{CONVENTIONS, meaning};
-use crate::limits::MAX_ATTRIBUTES;
-use brisel_ir::{AttrList, AttrListId, AttrSet, AttrValue, Convention, Result, Type};
+use crate::limits::check_attribute_count;
+use brisel_ir::{AttrList, AttrListId, AttrSet, AttrValue, Convention, Location, Result, Type};
 
 /// What follows an attribute's name.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,9 +72,8 @@ impl Parser<'_, '_> {
     pub(super) fn attributes(&mut self) -> Result<AttrSet> {
         let mut set = AttrSet::default();
         loop {
-            if set.entries().len() > MAX_ATTRIBUTES {
-                return Err(unsupported_at(self.at, format_args!("a set of more than {MAX_ATTRIBUTES} attributes")));
-            } else if self.at_group() {
+            check_attribute_count(&set).map_err(|error| error.at(Location::Offset(self.at)))?;
+            if self.at_group() {
                 // LLVM takes a group that is not defined for an empty one.
                 if let Some(group) = self.symbols.group_names.get(&self.name()?) {
                     set.include(&self.symbols.groups[group as usize]);

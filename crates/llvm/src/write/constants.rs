@@ -13,7 +13,7 @@ impl Writer<'_> {
     pub(super) fn constant(&mut self, id: ConstId) {
         let ty = self.module.constants.ty(id);
         match self.module.constants.get(id) {
-            _ if self.out.len() > self.limit => self.put("..."),
+            _ if self.is_over_limit() => self.put("..."),
             Constant::Bits(words) => self.scalar(ty, words),
             Constant::Zero => self.zero(ty),
             Constant::Undef => self.put("undef"),

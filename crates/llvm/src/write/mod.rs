@@ -121,7 +121,7 @@ impl<'a> Writer<'a> {
             this.struct_definitions();
             this.comdats();
         });
-        if self.out.len() > self.limit {
+        if self.is_over_limit() {
             return Err(Error::unsupported(format!("a module whose text takes more than {} bytes", self.limit)));
         }
         let mut text = Vec::with_capacity(self.out.len());
@@ -131,6 +131,11 @@ impl<'a> Writer<'a> {
             self.copy_with_labels(section, &mut text);
         }
         Ok(text)
+    }
+
+    /// From then on anything may be left out, since [`Self::finish`] will fail.
+    fn is_over_limit(&self) -> bool {
+        self.out.len() > self.limit
     }
 
     fn section(&mut self, write: impl FnOnce(&mut Self)) -> Range<usize> {

@@ -64,7 +64,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn string(&mut self, bytes: &[u8]) {
-        if self.out.len() > self.limit {
+        if self.is_over_limit() {
             return;
         }
         self.put("\"");
@@ -81,7 +81,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn name(&mut self, sigil: &str, name: &[u8]) {
-        if self.out.len() > self.limit {
+        if self.is_over_limit() {
             return;
         }
         self.put(sigil);
@@ -122,7 +122,7 @@ impl Writer<'_> {
                 self.number(ty.bits());
             }
             None => self.format(format_args!("{ty:?}")),
-            Some(_) if self.out.len() > self.limit => self.put("..."),
+            Some(_) if self.is_over_limit() => self.put("..."),
             Some(&Compound::Array { element, len }) => {
                 self.put("[");
                 self.number(len);
